@@ -1,0 +1,1 @@
+"""Fitting palettes, applying them, and PCA compression."""

@@ -1,0 +1,67 @@
+"""What livecam means by an image, and its geometry."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from livecam.errors import UsageError
+
+Image = NDArray[np.uint8]
+"""Height x width x 3, BGR."""
+Colors = NDArray[np.uint8]
+"""Count x 3, BGR."""
+Floats = NDArray[np.float32]
+Size = tuple[int, int]
+"""Width, height."""
+
+
+def checked_image(image: object) -> Image:
+    """The image in C order. Kernels do not check bounds, so every image passes through here."""
+    if not isinstance(image, np.ndarray):
+        raise UsageError(f"an image must be a numpy array, not {type(image).__name__}")
+    if image.dtype != np.uint8:
+        raise UsageError(f"an image must have dtype uint8, not {image.dtype}")
+    if image.ndim != 3 or image.shape[2] != 3 or image.size == 0:
+        raise UsageError(f"an image must have shape (height, width, 3), not {image.shape}")
+    return np.ascontiguousarray(image)
+
+
+def size_of(image: Image) -> Size:
+    return image.shape[1], image.shape[0]
+
+
+def scaled(size: Size, factor: float) -> Size:
+    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
+
+
+def fitted(size: Size, bounds: Size) -> Size:
+    """The largest size of the same shape that lies within `bounds`."""
+    return scaled(size, min(bounds[0] / size[0], bounds[1] / size[1]))
+
+
+def resized(image: Image, size: Size) -> Image:
+    """Halves, then interpolates: nearly as clean as INTER_AREA at a fraction of its time."""
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        even = image[: image.shape[0] & ~1, : image.shape[1] & ~1]
+        image = np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    return image if size_of(image) == size else np.asarray(cv2.resize(image, size))
+
+
+def letterboxed(image: Image, size: Size) -> Image:
+    """The image centred on black, at exactly `size`."""
+    if size_of(image) == size:
+        return image
+    width, height = fitted(size_of(image), size)
+    left, top = (size[0] - width) // 2, (size[1] - height) // 2
+    canvas = np.zeros((size[1], size[0], 3), np.uint8)
+    canvas[top : top + height, left : left + width] = resized(image, (width, height))
+    return canvas
+
+
+def hex_color(bgr: Colors) -> str:
+    return "#" + bytes(bgr[::-1]).hex()
+
+
+def bgr_color(text: str) -> tuple[int, int, int]:
+    red, green, blue = bytes.fromhex(text.removeprefix("#"))
+    return blue, green, red

@@ -1,0 +1,51 @@
+"""How kernels are compiled."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Summing in any order lets loops vectorise; infinities keep their meaning.
+_MATH = {"reassoc", "contract", "nsz", "nnan"}
+
+
+def kernel(function: Function) -> Function:
+    compiled = numba.njit(nogil=True, fastmath=_MATH, error_model="numpy")(function)
+    with suppress(RuntimeError):  # Where no folder is writable, compile on every start.
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """A part of a kernel's inner loop: no call, no allocation and no reference counting."""
+    compiled = numba.njit(forceinline=True, fastmath=_MATH, error_model="numpy", _nrt=False)
+    return cast(Function, compiled(function))
+
+
+class _FirstCompile(event.Listener):
+    announced = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.announced and event.data["dispatcher"].py_func.__module__.startswith("livecam"):
+            self.announced = True
+            logging.getLogger(__name__).info("Compiling for this processor (a few seconds, once)")
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompile())
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """numba compiles writable and read-only arguments separately; this leaves one kind."""
+    view = array.view(np.ndarray)
+    view.flags.writeable = False
+    return view

@@ -35,4 +35,6 @@ def reason(error: BaseException) -> str:
 
 def without_secrets(text: str) -> str:
     """Cut URLs down to their host. Cameras take passwords in the path and the query as well."""
-    return re.sub(r"(?<!file)(://)(?:.*@)?([^/?#\s]*)\S*", r"\1\2", text)
+    # A URL that has been through `Path` has one slash left. The weights' address is no secret.
+    scheme = r"(?<!file)://(?!huggingface\.co/)|\b(?:rtsps?|rtmps?|https?):/(?!/)"
+    return re.sub(rf"({scheme})(?:.*@)?([^/?#\s]*)\S*", r"\1\2", text)

@@ -22,7 +22,7 @@ MAX_THREADS = 8
 
 def thread_count() -> int:
     """The cores that this process may use, or NUMBA_NUM_THREADS."""
-    return min(int(numba.config.NUMBA_NUM_THREADS), MAX_THREADS)  # type: ignore[attr-defined]
+    return min(int(numba.config.NUMBA_NUM_THREADS), MAX_THREADS)
 
 
 @cache
@@ -44,7 +44,7 @@ def run_together(threads: int, work: Callable[..., None], *arguments: object) ->
 
 
 def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` on all cores, for work that releases the GIL. Only a few items are under way at once."""
+    """`map` on all cores, for work that releases the GIL. Few items are under way at once."""
     with ThreadPoolExecutor(thread_count()) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:

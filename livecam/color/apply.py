@@ -34,6 +34,7 @@ def apply_palette(
     A pixel keeps its `previous` label unless another colour is nearer by `loyalty`, in squared
     distance. That keeps sensor noise from flipping pixels that lie between two colours.
     """
+    assert 1 <= len(palette) <= 256
     height, width = image.shape[:2]
     if previous is None or previous.shape != (height, width) or loyalty == 0:
         previous, loyalty = _NO_LABELS, 0

@@ -53,7 +53,7 @@ def _compare(before: Floats, after: Floats) -> tuple[int, int, float]:
         sum_aa, sum_bb, sum_ab = sum_aa + a * a, sum_bb + b * b, sum_ab + a * b
     seen = median = high = 0
     for pixels in histogram:
-        seen += pixels
+        seen += int(pixels)
         median += seen < 0.5 * count
         high += seen < 0.85 * count
     spread = (count * sum_aa - sum_a**2) * (count * sum_bb - sum_b**2)

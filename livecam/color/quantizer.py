@@ -24,6 +24,7 @@ SHIFT_ERROR_FACTOR, SHIFT_SHARE_MOVED, CUT_ERROR_FACTOR = 1.25, 0.15, 2
 # In a still scene a pixel keeps its colour until noise no longer explains the gain from changing.
 # That gain scales with the noise and with the gap between colours, which goes as the RMS error.
 LOYALTY_PER_NOISE, MAX_LOYALTY_PER_ERROR = 10, 1.0
+_OUT_OF_REACH = 4000  # Where a slot waits while no pixel has its colour.
 _SHARE_PIXELS = 65_536
 _LARGEST_BATCH = 1 << 16  # Sums of this many bytes are exact in float32.
 _CHANCES = 2 * _LARGEST_BATCH
@@ -83,7 +84,7 @@ class Quantizer:
         self._chances = self._random.random(_CHANCES, np.float32)
         self._centroids = Centroids(self.colors, self._random)
         self._reserved = np.empty((0, 3), np.uint8)
-        self._palette = self._centroids.rounded()
+        self._palette = np.full((self.colors, 3), _OUT_OF_REACH, np.float32)
         self._used = np.zeros(self.colors, np.bool_)
         self._fit = _Fit(0.0, np.zeros(self.colors))
         self._probe = ChangeProbe()
@@ -121,16 +122,20 @@ class Quantizer:
         centroids, batch = self._centroids, self._sample(image, self._batch_size)
         earlier, self._fit = self._fit, _Fit.of(self._palette, batch)
         forced = not np.array_equal(reserved, self._reserved)
+        released = len(reserved) < len(self._reserved)
         if forced:
             self._reserved = reserved
             centroids.reserve(reserved)
+        # A rare colour may just have missed the batch, unless the batch is the whole frame.
+        expected = earlier.shares * batch.shape[1] >= 8 * (batch.shape[1] == self._batch_size)
+        forced |= (self._used & ~centroids.fixed & expected & (self._fit.shares == 0)).any()
         shifted = self._fit.shifted_from(earlier)
         jumped = self._fit.error > CUT_ERROR_FACTOR * earlier.error
-        if not self._used.any() or jumped or (shifted and not change.same_layout):
+        if jumped or released or not self._used.any() or (shifted and not change.same_layout):
             batch = self._sample(image, min(8 * self._batch_size, _LARGEST_BATCH))
             self._fit, self._labels = _Fit.of(self._palette, batch), None
             centroids.fit_afresh(batch)
-            self._offer(batch, forced or not self._used.any())
+            self._offer(batch, forced or ((self._fit.shares > 0) != self._used).any())
         elif change.still and not shifted and not forced:
             # Centroids flatter the batch they were fitted on, so judge them before they see it.
             self._offer(batch, forced=False)
@@ -148,4 +153,5 @@ class Quantizer:
             used = (fit.shares > 0) | self._centroids.fixed
             if (used != self._used).any():
                 self._labels = None  # The same label now means another colour.
+            palette[~used] = _OUT_OF_REACH
             self._palette, self._used, self._fit = palette, used, fit

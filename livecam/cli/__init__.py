@@ -1,0 +1,71 @@
+"""The command line. Commands import the heavy libraries only once they run."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from livecam import __version__
+from livecam.cli import cameras, evaluate, identify, run, teach
+from livecam.cli.console import INTERRUPTED, MessageHandler
+from livecam.errors import LivecamError, UsageError
+
+app = typer.Typer(
+    pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
+COMMANDS = run.run, run.demo, cameras.cameras, identify.identify, teach.teach, evaluate.evaluate
+for command in COMMANDS:
+    app.command()(command)
+_OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
+
+log = logging.getLogger("livecam")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"livecam {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _livecam(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Video in a few colours, with the make of the tractor or combine in view.
+
+    Without a command, this is `livecam run`.
+    """
+
+
+def _with_command(arguments: Sequence[str]) -> list[str]:
+    """A bare word that is no file is more likely a mistyped command than a source."""
+    first = arguments[0] if arguments else "0"
+    named = first in (command.__name__ for command in COMMANDS) or first in _OWN_OPTIONS
+    mistyped = first.isalpha() and not os.path.exists(first)
+    return [*arguments] if named or mistyped else ["run", *arguments]
+
+
+def _status(arguments: Sequence[str]) -> int:
+    try:
+        return int(app(_with_command(arguments), "livecam", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        log.error("%s", " ".join(error.format_message().split()))
+        return error.exit_code
+    except LivecamError as error:
+        log.error("%s", error)
+        return 2 if isinstance(error, UsageError) else 1
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    # Idle BLAS threads would spin, and take a core from the decoder and the encoder.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    log.handlers, log.propagate = [MessageHandler()], False
+    log.setLevel(logging.INFO)
+    sys.exit(_status(sys.argv[1:] if arguments is None else arguments))

@@ -1,0 +1,80 @@
+"""The terminal: results on standard output, messages and progress on standard error."""
+
+import logging
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from livecam.errors import without_secrets
+
+INTERRUPTED = 130
+
+
+def printable(text: str) -> str:
+    """A file's or a fleet's name stays text: no control code in it reaches the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+class MessageHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "livecam: " * (record.levelno >= logging.WARNING)
+        print(prefix + printable(without_secrets(record.getMessage())), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_bar(title: str, total: float | None) -> Iterator[Callable[[float], None]]:
+    """Yields a function that advances it. It shows only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn() if total else progress.TimeElapsedColumn(),
+    )
+    console = Console(stderr=True)
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(printable(title), total=total)
+        yield lambda amount: bar.advance(task, amount)
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, title=title or None, title_justify="left", show_edge=False)
+    for name in header:
+        table.add_column(Text(printable(name)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 400).print(table, "")
+
+
+@contextmanager
+def stopping_on_signals(stop: threading.Event) -> Iterator[None]:
+    """Ctrl-C, SIGTERM and a closed terminal end the run tidily. A second one ends it now."""
+
+    def handle(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    numbers = [
+        getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+    ]
+    # `nohup` asks for SIGHUP to be ignored.
+    wanted = [n for n in numbers if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
+    before = [signal.signal(number, handle) for number in wanted]
+    try:
+        yield
+    finally:
+        for number, handler in zip(wanted, before, strict=True):
+            signal.signal(number, handler)

@@ -1,0 +1,97 @@
+"""`livecam evaluate`."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from livecam.cli import options
+from livecam.cli.console import print_table, progress_bar
+
+MEASURES = {
+    "top_right": "Top candidate is right, headline brands",
+    "shown_right": "Shown names that are right, all branded photos",
+    "named": "Photos of the headline brands that get a name",
+    "named_without_machine": "Pictures with no machine that get a name",
+    "found": "Branded photos in which a machine is found",
+    "found_without_machine": "Pictures with no machine that get a box",
+    "kind_right": "Tractor or combine is right",
+}
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(
+    folder: Annotated[
+        Path, typer.Argument(help="One sub-folder of photos for each name, or a photos.csv.")
+    ],
+    as_json: options.Json = False,
+    brands: options.Brands = "",
+    model: options.Model = None,
+    liveries: options.Liveries = None,
+    weights: options.Weights = None,
+) -> int:
+    """Measure a model on labelled photos, beside the classic rule.
+
+    On the photos that the built-in model was fitted on, it cross-validates by source.
+    """
+    from livecam.machines import evaluation
+    from livecam.machines.detector import Detector
+    from livecam.machines.photos import read_folder
+    from livecam.threads import in_order
+
+    photos, detector = read_folder(folder), Detector.load(model, brands, liveries, weights)
+    known = evaluation.known_photos(photos, detector.namer.model)
+    if known and model is None and evaluation.can_cross_validate(photos):
+        log.info("The model was fitted on these photos: refitting it with whole sources held out")
+        with progress_bar("Refitting", len(photos)) as advance:
+            detectors = evaluation.held_out_detectors(photos, detector, lambda: advance(1))
+    else:
+        if known:
+            log.warning("%d of these photos were used to fit the model, which flatters it", known)
+        detectors = [detector] * len(photos)
+    answers = []
+    with progress_bar("Measuring", len(photos)) as advance:
+        for answer in in_order(
+            lambda pair: evaluation.answer(*pair), zip(photos, detectors, strict=True)
+        ):
+            answers += [answer] if answer else []
+            advance(1)
+    report = evaluation.report(answers, detector.namer.model)
+    if as_json:
+        print(json.dumps(report, default=vars))
+    else:
+        print_report(report)
+    return int(len(answers) < len(photos))
+
+
+def print_report(report: dict[str, Any]) -> None:
+    print_table(
+        "Headline brands: " + ", ".join(report["headline_brands"]),
+        ("Measure", "Model", "Classic"),
+        [
+            (MEASURES[name], rates["model"], rates["classic"])
+            for name, rates in report["summary"].items()
+        ],
+    )
+    print_table(
+        "By brand",
+        ("Brand", "Top candidate right", "Named right", "Named wrong", "Classic right"),
+        [(name, *rates.values()) for name, rates in report["brands"].items()],
+    )
+    columns = list(report["confusion"])
+    print_table(
+        "Top candidates (columns, numbered as the rows) for each true name",
+        ("", *map(str, range(1, len(columns) + 1))),
+        [
+            (f"{number} {name}", *(row[column] or "." for column in columns))
+            for number, (name, row) in enumerate(report["confusion"].items(), 1)
+        ],
+    )
+    print_table(
+        "Calibration",
+        ("Mean confidence", "Top candidate right"),
+        [(f"{band['confidence']:.2f}", band["right"]) for band in report["calibration"]],
+    )

@@ -1,0 +1,97 @@
+"""`livecam identify`."""
+
+import json
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from livecam.cli import options
+from livecam.cli.console import print_table, progress_bar
+from livecam.errors import SourceError, without_secrets
+
+if TYPE_CHECKING:
+    from livecam.machines.machine import Machine
+
+log = logging.getLogger(__name__)
+
+
+def identify(
+    files: Annotated[list[Path], typer.Argument(help="Pictures, and folders of them.")],
+    as_json: options.Json = False,
+    brands: options.Brands = "",
+    model: options.Model = None,
+    liveries: options.Liveries = None,
+    weights: options.Weights = None,
+    output: Annotated[Path | None, options.output("Save annotated copies in this folder.")] = None,
+    force: options.Force = False,
+) -> int:
+    """Name the machines in pictures."""
+    from livecam.machines.detector import Detector
+    from livecam.overlay.views import render_machines
+    from livecam.sinks.pictures import picture_saver
+    from livecam.sources.pictures import read_picture
+    from livecam.threads import in_order
+
+    paths = [path for given in files for path in _expanded(given)]
+    save = picture_saver(output, paths, force) if output else None
+    detector = Detector.load(model, brands, liveries, weights)
+
+    def examine(path: Path) -> "list[Machine] | SourceError":
+        try:
+            image = read_picture(path)
+        except SourceError as error:
+            return error
+        machines = detector.identify(image)
+        if save:
+            save(path, render_machines(image, machines))
+        return machines
+
+    rows, status = [], 0
+    with progress_bar("Identifying", len(paths)) as advance:
+        for path, outcome in zip(paths, in_order(examine, paths), strict=True):
+            if isinstance(outcome, SourceError):
+                log.error("%s", outcome)
+                status = 1
+            if as_json:
+                print(_json_line(path, outcome), flush=True)
+            elif isinstance(outcome, list):
+                rows += _rows(path, outcome)
+            advance(1)
+    if rows:
+        print_table("", ("File", "Machine", "Kind", "Candidates", "Box"), rows)
+    return status
+
+
+def _expanded(path: Path) -> list[Path]:
+    """An empty folder stays in the list, to be reported like a bad file."""
+    from livecam.sources.pictures import pictures_in
+
+    return (path.is_dir() and pictures_in(path, recursive=True)) or [path]
+
+
+def _json_line(path: Path, outcome: "list[Machine] | SourceError") -> str:
+    if isinstance(outcome, SourceError):
+        return json.dumps(
+            {
+                "file": without_secrets(str(path)),
+                "machines": [],
+                "error": without_secrets(str(outcome)),
+            }
+        )
+    return json.dumps({"file": str(path), "machines": [machine.to_dict() for machine in outcome]})
+
+
+def _rows(path: Path, machines: "list[Machine]") -> list[tuple[object, ...]]:
+    rows: list[tuple[object, ...]] = [
+        (
+            path,
+            machine.label,
+            machine.kind,
+            ", ".join(f"{c.brand} {c.confidence:.0%}" for c in machine.candidates[:2]),
+            " ".join(map(str, machine.box)),
+        )
+        for machine in machines
+    ]
+    return rows or [(path, "no machine", "", "", "")]

@@ -1,0 +1,39 @@
+"""`livecam teach`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from livecam.cli import options
+from livecam.cli.console import print_table, printable, progress_bar
+
+log = logging.getLogger(__name__)
+
+
+def teach(
+    folder: Annotated[Path, typer.Argument(help="One sub-folder of photos for each name.")],
+    output: Annotated[Path, options.output("The model file to write.")],
+    only: Annotated[
+        bool, typer.Option("--only", help="Use these names instead of the built-in brands.")
+    ] = False,
+    weights: options.Weights = None,
+    force: options.Force = False,
+) -> int:
+    """Learn new brands, or your own machines, from five or more photos of each."""
+    from livecam.machines import teaching
+
+    with progress_bar("Learning", None):
+        report = teaching.teach(folder, output, only=only, force=force, weights=weights)
+    for problem in report.unreadable:
+        log.error("%s", problem)
+    print_table(
+        "What to expect: each photo, judged without itself",
+        ("Name", "Photos", "Named right", "Named wrong", "Unknown"),
+        [(n.name, n.photos, n.named, n.wrong, n.photos - n.named - n.wrong) for n in report.names],
+    )
+    for path in report.without_machine:
+        print(f"No machine was found in {printable(str(path))}")
+    log.info("Saved %s; use it with --model", output)
+    return int(bool(report.unreadable))

@@ -1,0 +1,1 @@
+"""Finding machines, naming them, and following them through a video."""

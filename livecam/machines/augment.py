@@ -1,0 +1,53 @@
+"""Making a catalogue photo look like footage: small, soft, dim, tinted and compressed."""
+
+import cv2
+import numpy as np
+
+from livecam.images import Image, resized, scaled, size_of
+
+
+def relit(image: Image, random: np.random.Generator) -> Image:
+    """Another time of day, white balance, haze and saturation."""
+    saturation = random.uniform(0.55, 1.15)
+    mixing = saturation * np.eye(3) + (1 - saturation) / 3
+    dusk = random.random() < 0.3
+    exposure = random.uniform(0.25, 0.7) if dusk else random.uniform(0.8, 1.15)
+    warmth, haze = random.normal(0, 0.07), random.uniform(0, 0.1)
+    balance = np.array([1 - warmth, random.normal(1, 0.02), 1 + warmth])
+    levels = (np.arange(256) / 255) ** random.uniform(0.8, 1.4)
+    curves = 255 * exposure * np.outer(levels * (1 - haze) + 0.6 * haze, balance)
+    table = np.clip(curves, 0, 255).astype(np.uint8)[:, None]
+    return np.asarray(cv2.LUT(cv2.transform(image, mixing), table))
+
+
+def degraded(image: Image, random: np.random.Generator, smallest: float) -> Image:
+    """Seen with as little as `smallest` of its resolution, through a JPEG encoder."""
+    size = size_of(image)
+    if random.random() < 0.5:
+        image = resized(image, scaled(size, random.uniform(smallest, 0.8)))
+    quality = [cv2.IMWRITE_JPEG_QUALITY, int(random.uniform(40, 95))]
+    decoded = cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR)
+    return resized(np.asarray(decoded), size)
+
+
+def muddied(image: Image, random: np.random.Generator) -> Image:
+    """Splashed with soil, more so lower down."""
+    size = size_of(image)
+    patches = cv2.resize(random.random((12, 16), np.float32), size, interpolation=cv2.INTER_CUBIC)
+    cover = (patches * np.linspace(0.2, 1.4, size[1])[:, None] * random.uniform(0.4, 1)).clip(
+        0, 0.8
+    )
+    brightness = image.mean(axis=2, keepdims=True)
+    soil = (0.5 * brightness + random.uniform(30, 70)) * (random.uniform(0.7, 0.95), 0.95, 1.05)
+    return np.asarray(image + cover[..., None] * (soil - image), np.uint8)
+
+
+def tilted(image: Image, random: np.random.Generator, amount: float) -> Image:
+    """Turned, and seen from an angle, by up to `amount` of its size at each corner."""
+    width, height = size_of(image)
+    corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
+    moved = (corners + random.uniform(-amount, amount, (4, 2)) * (width, height)).astype(np.float32)
+    matrix = cv2.getPerspectiveTransform(corners, moved)
+    return np.asarray(
+        cv2.warpPerspective(image, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    )

@@ -1,0 +1,78 @@
+"""Motion between two frames, on small copies of them: cuts, and where a box went."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from livecam.images import Image, Size, fitted, resized, size_of
+from livecam.machines import boxes
+from livecam.machines.boxes import Box
+
+_SMALL = 384, 384
+_THUMBNAIL = 16, 16
+# A change of this many levels on average is a cut, unless the frames before changed nearly as much.
+CUT_CHANGE, CUT_SURPRISE = 10, 3
+_GRID = np.stack(np.meshgrid(*[np.linspace(0.25, 0.75, 5)] * 2), -1).reshape(-1, 2)
+_LEAST_POINTS = 5
+_ROUND_TRIP_PIXELS = 1.0
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    color: Image
+    grey: Image
+    size: Size
+    """Of the full frame."""
+
+    @classmethod
+    def of(cls, image: Image) -> "Glimpse":
+        size = size_of(image)
+        small = min(size, fitted(size, _SMALL))
+        # Reading every pixel of a large frame would cost more than quantizing it.
+        double = cv2.resize(
+            image, min(size, (2 * small[0], 2 * small[1])), interpolation=cv2.INTER_NEAREST
+        )
+        color = resized(np.asarray(double), small)
+        return cls(color, np.asarray(cv2.cvtColor(color, cv2.COLOR_BGR2GRAY)), size)
+
+    @property
+    def scale(self) -> Box:
+        return np.tile(np.divide(size_of(self.grey), self.size), 2)
+
+    def thumbnail(self, box: Box | None = None) -> Image:
+        part = self.color if box is None else boxes.cropped(self.color, box * self.scale)
+        return resized(part, _THUMBNAIL)
+
+
+class Jolts:
+    """Tells a sudden change from the changes that came just before it."""
+
+    def __init__(self, least: float) -> None:
+        self._least, self._usual = least, 0.0
+
+    def between(self, before: Image, after: Image) -> bool:
+        change = cv2.norm(before, after, cv2.NORM_L1) / before.size
+        sudden = change > max(self._least, CUT_SURPRISE * self._usual)
+        self._usual += 0.4 * (min(change, max(2 * self._usual, self._least)) - self._usual)
+        return sudden
+
+
+def followed(box: Box, before: Glimpse, after: Glimpse) -> Box | None:
+    """Median flow: the box moved with those of its points that can be followed there and back."""
+    small = box * before.scale
+    start = (small[:2] + _GRID * (small[2:] - small[:2])).astype(np.float32)
+    end, arrived = _flow(before.grey, after.grey, start)
+    back, returned = _flow(after.grey, before.grey, end)
+    good = arrived & returned & (np.abs(back - start).max(axis=1) < _ROUND_TRIP_PIXELS)
+    if good.sum() < _LEAST_POINTS:
+        return None
+    shift: Box = np.tile(np.median((end - start)[good], axis=0), 2)
+    return box + shift / before.scale
+
+
+def _flow(before: Image, after: Image, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        before, after, points, points.copy(), winSize=(9, 9), maxLevel=3
+    )
+    return moved, found.ravel() > 0

@@ -1,0 +1,130 @@
+"""The ONNX graph: MobileNetV3-Large as timm lays it out, with livecam's finder on top."""
+
+from collections.abc import Mapping
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+
+Weights = Mapping[str, NDArray[Any]]
+
+# ImageNet's harvester, plough, thresher and tractor.
+FARM_CLASSES = [595, 730, 856, 866]
+_MEAN_BGR, _DEVIATION_BGR = (103.53, 116.28, 123.675), (57.375, 57.12, 58.395)
+# Per stage: the stride of its first block, its activation and its number of blocks.
+_STAGES = (
+    (1, "Relu", 1),
+    (2, "Relu", 2),
+    (2, "Relu", 3),
+    (2, "HardSwish", 4),
+    (1, "HardSwish", 2),
+    (2, "HardSwish", 3),
+)
+
+
+class _Builder:
+    def __init__(self, weights: Weights) -> None:
+        self.weights = weights
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self._numbers = count()
+
+    def constant(self, value: Any) -> str:
+        name = f"c{next(self._numbers)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value, np.float32), name))
+        return name
+
+    def node(self, operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
+        output = output or f"n{next(self._numbers)}"
+        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def conv(
+        self, x: str, name: str, norm: str = "", then: str = "", stride: int = 1, dilation: int = 1
+    ) -> str:
+        """A convolution with its batch norm folded in, followed by an activation."""
+        kernel: NDArray[Any] = self.weights[f"{name}.weight"].astype(np.float32)
+        kernel = kernel.reshape(*kernel.shape, 1, 1) if kernel.ndim == 2 else kernel
+        kernel = kernel[:, ::-1] if name == "conv_stem" else kernel  # It was trained on RGB.
+        if norm:
+            scale = self.weights[f"{norm}.weight"] / np.sqrt(
+                self.weights[f"{norm}.running_var"] + 1e-5
+            )
+            kernel = kernel * scale[:, None, None, None]
+            bias = self.weights[f"{norm}.bias"] - scale * self.weights[f"{norm}.running_mean"]
+        else:
+            bias = self.weights[f"{name}.bias"]
+        x = self.node(
+            "Conv",
+            x,
+            self.constant(kernel),
+            self.constant(bias),
+            strides=[stride] * 2,
+            dilations=[dilation] * 2,
+            pads=[dilation * (kernel.shape[2] - 1) // 2] * 4,
+            group=len(kernel) if kernel.shape[1] == 1 else 1,
+        )
+        return self.node(then, x) if then else x
+
+
+def _block(graph: _Builder, x: str, name: str, activation: str, stride: int) -> str:
+    if f"{name}.conv_pwl.weight" not in graph.weights:  # The first block does not expand.
+        x = graph.conv(x, f"{name}.conv_dw", f"{name}.bn1", activation)
+        return graph.conv(x, f"{name}.conv_pw", f"{name}.bn2")
+    x = graph.conv(x, f"{name}.conv_pw", f"{name}.bn1", activation)
+    x = graph.conv(x, f"{name}.conv_dw", f"{name}.bn2", activation, stride)
+    if f"{name}.se.conv_reduce.weight" in graph.weights:
+        gate = graph.conv(graph.node("GlobalAveragePool", x), f"{name}.se.conv_reduce", then="Relu")
+        gate = graph.conv(gate, f"{name}.se.conv_expand")
+        x = graph.node("Mul", x, graph.node("HardSigmoid", gate, alpha=1 / 6))
+    return graph.conv(x, f"{name}.conv_pwl", f"{name}.bn3")
+
+
+def _trunk(graph: _Builder) -> None:
+    x = graph.node(
+        "Cast", graph.node("Transpose", "image", perm=[0, 3, 1, 2]), to=TensorProto.FLOAT
+    )
+    x = graph.node("Sub", x, graph.constant(np.reshape(_MEAN_BGR, (3, 1, 1))))
+    x = graph.node("Div", x, graph.constant(np.reshape(_DEVIATION_BGR, (3, 1, 1))))
+    x = graph.conv(x, "conv_stem", "bn1", "HardSwish", stride=2)
+    for stage, (stride, activation, blocks) in enumerate(_STAGES):
+        for index in range(blocks):
+            y = _block(graph, x, f"blocks.{stage}.{index}", activation, 1 if index else stride)
+            x = graph.node("Add", x, y) if index or not stage else y
+        if stage in (2, 4):
+            graph.node("Identity", x, output="fine" if stage == 2 else "middle")
+    x = graph.conv(x, "blocks.6.0.conv", "blocks.6.0.bn1", "HardSwish")
+    graph.node("Identity", x, output="coarse")
+    x = graph.conv(graph.node("GlobalAveragePool", x), "conv_head", then="HardSwish")
+    graph.node("Flatten", graph.conv(x, "classifier"), output="imagenet")
+
+
+def _finder(graph: _Builder) -> None:
+    """The same layers as `Head` in scripts/training/finder.py."""
+
+    def layer(x: str, name: str, **options: Any) -> str:
+        return graph.conv(x, f"{name}.0", f"{name}.1", "Relu", **options)
+
+    x = layer("coarse", "from_coarse")
+    x = graph.node("Add", x, layer(layer(x, "wide_1"), "wide_2", dilation=2))
+    x = graph.node("Resize", x, "", graph.constant([1, 1, 2, 2]), mode="nearest")
+    sides = layer("middle", "from_middle"), layer("fine", "from_fine", stride=2)
+    x = layer(graph.node("Concat", x, *sides, axis=1), "merge")
+    x = graph.node("Add", x, layer(layer(x, "near_1"), "near_2"))
+    graph.node("Identity", graph.conv(x, "answer"), output="cells")
+
+
+def build_graph(imagenet: Weights, finder: Weights | None) -> bytes:
+    """Its input is BGR bytes, 1 x height x width x 3, both multiples of 32."""
+    graph = _Builder({**imagenet, **(finder or {})})
+    _trunk(graph)
+    if finder:
+        _finder(graph)
+    image = helper.make_tensor_value_info("image", TensorProto.UINT8, [1, "height", "width", 3])
+    names = ["fine", "middle", "coarse", "imagenet", *(["cells"] if finder else [])]
+    outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
+    body = helper.make_graph(graph.nodes, "livecam", [image], outputs, graph.constants)
+    model = helper.make_model(body, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    return bytes(model.SerializeToString())

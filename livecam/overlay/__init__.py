@@ -1,0 +1,1 @@
+"""Views and the HUD. This draws, and decides nothing."""

@@ -1,0 +1,151 @@
+"""The one loop. `run`, `demo` and `process` all send their frames through a Pipeline."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from livecam.color.pca import PcaCompressor
+from livecam.color.quantizer import Quantizer
+from livecam.errors import UsageError, WeightsError
+from livecam.frame import Frame, FrameResult, PcaFigures
+from livecam.images import Colors, Size, bgr_color
+from livecam.machines import paint
+from livecam.machines.classic import classic_verdict
+from livecam.machines.machine import Machine
+from livecam.options import COLORS, WORK_SIZE, DetectorKind
+from livecam.sources import Location, open_source
+
+if TYPE_CHECKING:
+    from livecam.machines.detector import Detector
+    from livecam.machines.tracking import Tracker
+
+MOST_RESERVED = 2
+# Paints closer than this share one place in the palette.
+_SAME_PAINT = 40
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Settings:
+    colors: int = COLORS.default
+    work_size: int = WORK_SIZE.default
+    pca: int | None = None
+    detector: str = DetectorKind.MODEL
+    brands: Iterable[str] = ()
+    model: str | os.PathLike[str] | None = None
+    liveries: str | os.PathLike[str] | None = None
+    weights: str | os.PathLike[str] | None = None
+
+
+class Pipeline:
+    def __init__(self, settings: Settings, live: bool = False) -> None:
+        if settings.detector not in tuple(DetectorKind):
+            choices = ", ".join(DetectorKind)
+            raise UsageError(f"detector must be one of {choices}, not {settings.detector!r}")
+        self.settings = settings
+        self._start_colors()
+        self._detector: Detector | None = None
+        self._tracker: Tracker | None = None
+        if settings.detector == DetectorKind.MODEL:
+            self._load_detector(live)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._tracker:
+            self._tracker.close()
+
+    @property
+    def lacks_weights(self) -> bool:
+        return self.settings.detector == DetectorKind.MODEL and self._detector is None
+
+    def warm_up(self) -> FrameResult:
+        """Load the kernels on a made-up frame, so that a live source does not wait for them."""
+        frame = Frame(np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8), 0.0)
+        if self._detector:
+            self._detector.warm_up(frame.image)
+        self.colored(frame, [])
+        result = self.colored(frame, [])
+        self._start_colors()
+        return result
+
+    def step(self, frame: Frame) -> FrameResult:
+        if frame.picture is not None:
+            self._start_colors()
+            return self.colored(
+                frame, self._detector.identify(frame.image) if self._detector else []
+            )
+        return self.colored(frame, self._tracker.update(frame) if self._tracker else [])
+
+    def change(self, colors: int, pca: int | None) -> None:
+        self.settings = replace(self.settings, colors=colors, pca=pca)
+        self._start_colors()
+
+    def colored(self, frame: Frame, machines: list[Machine]) -> FrameResult:
+        """The colour stages alone, which a paused frame goes through again after a change."""
+        image, figures = frame.image, None
+        if pca := self._pca:
+            image = pca.compress(image)
+            figures = PcaFigures(pca.components, pca.variance_kept, pca.ratio)
+        places = min(MOST_RESERVED, self.settings.colors // 3)
+        quantization = self._quantizer.quantize(image, reserved_paints(machines, places))
+        classic = self.settings.detector == DetectorKind.CLASSIC
+        verdict = classic_verdict(quantization.palette) if classic else None
+        return FrameResult(frame, quantization, machines, verdict, figures)
+
+    def _start_colors(self) -> None:
+        self._quantizer = Quantizer(self.settings.colors, self.settings.work_size)
+        self._pca = None if self.settings.pca is None else PcaCompressor(self.settings.pca)
+
+    def _load_detector(self, live: bool) -> None:
+        from livecam.machines.detector import Detector
+        from livecam.machines.tracking import Tracker
+
+        given = self.settings
+        try:
+            self._detector = Detector.load(given.model, given.brands, given.liveries, given.weights)
+        except WeightsError as error:
+            log.warning("No machines will be named: %s", error)
+        else:
+            self._tracker = Tracker(self._detector, live)
+
+
+def reserved_paints(machines: list[Machine], places: int) -> Colors:
+    """Each machine's body before any machine's trim. Greys find a place by themselves."""
+    ranked = sorted(
+        (rank, order, bgr_color(color))
+        for order, machine in enumerate(machines)
+        for rank, color in enumerate(machine.paint)
+    )
+    chosen = np.empty((0, 3), np.uint8)
+    for *_, bgr in ranked:
+        color = np.array([bgr], np.uint8)
+        new = (np.linalg.norm(chosen - color.astype(float), axis=1) > _SAME_PAINT).all()
+        if len(chosen) < places and new and paint.is_paint(color)[0]:
+            chosen = np.concatenate([chosen, color])
+    return chosen
+
+
+def process(
+    source: Location = 0,
+    *,
+    start: float = 0.0,
+    duration: float | None = None,
+    size: Size | None = None,
+    fps: float | None = None,
+    **settings: Any,
+) -> Iterator[FrameResult]:
+    """The whole pipeline as a generator. `settings` are the fields of `Settings`."""
+    for name in settings.keys() - {field.name for field in fields(Settings)}:
+        raise UsageError(f"process() has no option {name!r}")
+    with (
+        open_source(source, start=start, duration=duration, size=size, fps=fps) as frames,
+        Pipeline(Settings(**settings), frames.reader.live) as pipeline,
+    ):
+        yield from map(pipeline.step, frames)

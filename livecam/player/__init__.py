@@ -1,0 +1,1 @@
+"""Playing a source: pace, keys, and what is saved."""

@@ -1,0 +1,130 @@
+"""What a run saves: `-o`, `--log`, and what the keys start."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from livecam.errors import UsageError
+from livecam.frame import FrameResult
+from livecam.images import Size, fitted
+from livecam.options import CRF
+from livecam.overlay.views import Look, render
+from livecam.sinks import pictures, recorder
+from livecam.sinks.log import open_log
+from livecam.sinks.recorder import Recorder
+from livecam.sinks.target import Target, check_target
+from livecam.sources.source import Reader
+
+
+@dataclass(frozen=True)
+class Saving:
+    output: Path | None = None
+    log: Path | None = None
+    force: bool = False
+    size: Size | int | None = None
+    """Exactly this width and height, or this long side."""
+    crf: int = CRF.default
+
+    def size_for(self, natural: Size) -> Size:
+        if isinstance(self.size, int):
+            return fitted(natural, (self.size, self.size))
+        return self.size or natural
+
+
+class Outputs:
+    """Checks every target when it is made, before any work."""
+
+    def __init__(self, saving: Saving, reader: Reader, other_inputs: Sequence[Path] = ()) -> None:
+        self._saving, self._reader = saving, reader
+        self._inputs = [*reader.files, *other_inputs]
+        self.recorder: Recorder | None = None
+        self.saved: list[Path] = []
+        self._recording = ExitStack()
+        self._log: Callable[[FrameResult], None] | None = None
+        self._picture: Target | None = None
+        self._folder: pictures.PictureFolder | None = None
+        with ExitStack() as stack:
+            if saving.log:
+                self._open_log(saving.log, stack)
+            stack.enter_context(self._recording)
+            if saving.output:
+                self._open_output(saving.output)
+            self._stack = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        at: TracebackType | None,
+    ) -> None:
+        self._stack.__exit__(kind, error, at)
+
+    def write(self, result: FrameResult, look: Look) -> None:
+        if self._log:
+            self._log(result)
+        size = self._saving.size_for(look.natural_size(result))
+        if self.recorder:
+            size = self.recorder.size or min(size, fitted(size, (recorder.MAX_SIDE,) * 2))
+            self.recorder.write(render(result, look, size), result.frame)
+        if self._picture:
+            with self._recording:
+                pictures.save_picture(render(result, look, size), self._picture)
+            self._picture = None
+        if self._folder and result.frame.picture:
+            self._folder.save(result.frame.picture, render(result, look, size))
+
+    def toggle_recording(self) -> str:
+        if self.recorder is None:
+            target = Target.fresh(Path(), ".mp4")
+            self._record_to(self._recording.enter_context(target))
+            self.saved.append(target.path)
+            return f"Recording to {target.path.name}"
+        path, self.recorder = self.recorder.target.path, None
+        self._recording.close()
+        return f"Saved {path.name}" if path.exists() else "Nothing was recorded"
+
+    def snapshot(self, result: FrameResult, look: Look) -> str:
+        with Target.fresh(Path(), ".png") as target:
+            pictures.save_picture(render(result, look, look.natural_size(result)), target)
+        self.saved.append(target.path)
+        return f"Saved {target.path.name}"
+
+    def _open_log(self, path: Path, stack: ExitStack) -> None:
+        target = None
+        if str(path) != "-":
+            if self._saving.output and _same_place(path, self._saving.output):
+                raise UsageError(f"--log and --output both name {path}")
+            target = stack.enter_context(Target(path, self._saving.force, self._inputs))
+        self._log = stack.enter_context(open_log(target))
+
+    def _open_output(self, path: Path) -> None:
+        suffix, reader, force = path.suffix.lower(), self._reader, self._saving.force
+        if reader.pictures and (path.is_dir() or not suffix):
+            self._folder = pictures.PictureFolder(path, reader.files, force)
+        elif suffix in recorder.CONTAINERS:
+            self._record_to(self._recording.enter_context(Target(path, force, self._inputs)))
+        elif suffix in pictures.FORMATS and reader.pictures and len(reader.files) == 1:
+            self._picture = self._recording.enter_context(Target(path, force, self._inputs))
+        else:
+            check_target(path, True, self._inputs)
+            more = ", a folder" + ", .png or .jpg" * (len(reader.files) == 1)
+            raise UsageError(
+                f"cannot save {reader.name} as {path}: use .mp4{more * reader.pictures}"
+            )
+        self.saved.append(path)
+
+    def _record_to(self, target: Target) -> None:
+        self.recorder = self._recording.enter_context(
+            Recorder(target, self._reader, self._saving.crf)
+        )
+
+
+def _same_place(first: Path, second: Path) -> bool:
+    both_exist = first.exists() and second.exists()
+    return first.samefile(second) if both_exist else first.resolve() == second.resolve()

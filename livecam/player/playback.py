@@ -1,0 +1,49 @@
+"""A run without a window: frames through the pipeline and into the outputs, flat out."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from livecam.frame import Frame, FrameResult
+from livecam.overlay.views import Look, render
+from livecam.pipeline import Pipeline
+from livecam.player.outputs import Outputs
+from livecam.sources.source import Source
+
+POLL_SECONDS = 0.05
+
+
+@dataclass
+class Playback:
+    source: Source
+    pipeline: Pipeline
+    outputs: Outputs
+    look: Look
+    stop: threading.Event = field(default_factory=threading.Event)
+    frames: int = 0
+    names: Counter[str] = field(default_factory=Counter)
+    """For each name shown, the number of frames that showed it."""
+
+    def warm_up(self) -> None:
+        render(self.pipeline.warm_up(), self.look, (320, 240))
+
+    def next_frame(self) -> Frame | None:
+        """None at the end of the source."""
+        frame = next(self.source, None)
+        if frame is None and self.outputs.recorder and self.source.duration is None:
+            self.outputs.recorder.keep_trailing_sound()
+        return frame
+
+    def save(self, result: FrameResult) -> None:
+        self.outputs.write(result, self.look)
+        self.frames += 1
+        self.names.update({machine.label for machine in result.machines if machine.brand})
+
+    def run(self, on_frame: Callable[[Frame], None]) -> None:
+        while not self.stop.is_set():
+            if self.source.wait(POLL_SECONDS):
+                if (frame := self.next_frame()) is None:
+                    return
+                self.save(self.pipeline.step(frame))
+                on_frame(frame)

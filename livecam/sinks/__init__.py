@@ -1,0 +1,1 @@
+"""Where results go: the window, clips, pictures and the log."""

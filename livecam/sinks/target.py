@@ -1,0 +1,97 @@
+"""Files to write. Nothing that exists is lost, and trouble shows before the work starts."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+from livecam.errors import OutputError, reason
+
+
+def check_target(path: Path, force: bool, inputs: Iterable[Path]) -> None:
+    with _explained(path):
+        if not path.exists():
+            return
+        if any(other.exists() and path.samefile(other) for other in inputs):
+            raise OutputError(f"{path} is an input, and inputs are never overwritten")
+        if path.is_dir():
+            raise OutputError(f"cannot write {path}: it is a folder")
+        if path.is_file() and not force:
+            raise OutputError(f"{path} exists; add --force to replace it")
+
+
+class Target:
+    """Write to `draft`, then leave the `with` block.
+
+    A new file is written in place, so that it outlives a crash. An old one is replaced only at the
+    end, by a draft written beside it. After a failure a draft is kept if it holds anything.
+    """
+
+    def __init__(self, path: Path, force: bool = False, inputs: Iterable[Path] = ()) -> None:
+        check_target(path, force, inputs)
+        self.path = self.draft = path
+        with _explained(path):
+            if path.is_file():
+                real = path.resolve()
+                self.draft = _claim(real.parent, f"{real.stem[:100]}.partial", real.suffix)
+            elif not path.exists():  # Pipes and devices are written as they are.
+                path.resolve().touch(exist_ok=False)
+
+    @classmethod
+    def fresh(cls, folder: Path, suffix: str) -> Self:
+        """A new file, named by the time."""
+        target = cls.__new__(cls)
+        with _explained(folder):
+            stem = f"livecam-{datetime.now():%Y%m%d-%H%M%S}"
+            target.path = target.draft = _claim(folder, stem, suffix)
+        return target
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        with _explained(self.path):
+            if self.draft.is_file() and self.draft.stat().st_size == 0:
+                self.draft.resolve().unlink()
+            elif failure is None and self.draft != self.path:
+                os.replace(self.draft, self.path.resolve())
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Explains a failure to write, and where the part before it is."""
+        try:
+            yield
+        except OSError as error:
+            partial = self.draft.is_file() and self.draft.stat().st_size > 0
+            kept = f"; what was written is in {self.draft}" if partial else ""
+            raise OutputError(f"cannot write {self.path}: {reason(error)}{kept}") from error
+
+
+def make_folder(folder: Path) -> None:
+    with _explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        _claim(folder, ".livecam", "").unlink()
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise OutputError(f"cannot write {path}: its folder does not exist") from error
+    except (OSError, RuntimeError) as error:  # A loop of links is the latter.
+        raise OutputError(f"cannot write {path}: {reason(error)}") from error
+
+
+def _claim(folder: Path, stem: str, suffix: str) -> Path:
+    for number in count(1):
+        path = folder / f"{stem}{f'-{number}' * (number > 1)}{suffix}"
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        return path
+    raise AssertionError

@@ -1,0 +1,143 @@
+"""The window, as the player sees it. It lives in `window_process.py`."""
+
+import mmap
+import os
+import queue
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter, deque
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from livecam.images import Image, Size, fitted
+
+CLOSED = "closed"
+# Room for the title bar and the task bar.
+_SCREEN_SHARE = 0.9
+_SMALLEST = 640, 480
+_START_SECONDS = 20
+# X11, Windows and macOS number the arrows differently.
+_KEY_NAMES = {
+    **dict.fromkeys((65361, 2424832, 63234), "left"),
+    **dict.fromkeys((65363, 2555904, 63235), "right"),
+    **dict.fromkeys((65362, 2490368, 63232), "up"),
+    **dict.fromkeys((65364, 2621440, 63233), "down"),
+    **{27: "escape", 65307: "escape", 32: "space", 65451: "+", 65453: "-"},
+}
+
+
+class Window:
+    """Starts opening at once; `opened` tells whether there was a display for it."""
+
+    def __init__(self, title: str) -> None:
+        self._delays: Counter[int] = Counter()
+        """How many live frames took each number of milliseconds from arrival to the screen."""
+        self._arrivals: deque[float | None] = deque()
+        self._screen: Size | None = None
+        self._started, self._taken = threading.Event(), threading.Event()
+        self._taken.set()
+        self._keys: queue.Queue[str] = queue.Queue(64)
+        self._closed = False
+        self._memory: mmap.mmap | None = None
+        self._path: Path | None = None
+        self._process = subprocess.Popen(
+            [sys.executable, str(Path(__file__).with_name("window_process.py")), title],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            encoding="utf-8",
+            env={**os.environ, "PYTHONSAFEPATH": "1", "OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,  # Ctrl-C is for the player, which then closes the window.
+        )
+        threading.Thread(target=self._listen, name="livecam-window", daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.wait()
+        with suppress(OSError):
+            assert self._process.stdin is not None
+            self._process.stdin.close()
+        if self._memory is not None and self._path is not None:
+            self._memory.close()
+            self._path.unlink(missing_ok=True)
+
+    def opened(self) -> bool:
+        self._started.wait(_START_SECONDS)
+        return self._screen is not None
+
+    def size_for(self, natural: Size) -> Size:
+        """The picture's own size, unless that is too large for the screen or too small to read."""
+        largest, smallest = fitted(natural, self._bounds()), fitted(natural, _SMALLEST)
+        width, height = min(largest, max(natural, smallest))
+        return max(width, min(320, self._bounds()[0])), max(height, min(270, self._bounds()[1]))
+
+    def show(self, image: Image, arrived: float | None = None) -> None:
+        """`image` has a size from `size_for`. It is left out if the window hangs."""
+        if self._closed or not self._taken.wait(0.5):
+            return
+        self._taken.clear()
+        self._arrivals.append(arrived)
+        np.ndarray(image.shape, np.uint8, self._shared_memory())[:] = image
+        with suppress(OSError):  # The listener reports a window that has gone.
+            print(*image.shape[1::-1], self._path, file=self._process.stdin, flush=True)
+
+    def key(self, timeout: float) -> str | None:
+        """A character, a key's name or CLOSED, as soon as there is one."""
+        try:
+            return self._keys.get(timeout=max(timeout, 0))
+        except queue.Empty:
+            return CLOSED if self._closed else None
+
+    def usual_delay(self) -> int | None:
+        """Milliseconds from arrival to the screen that 95% of live frames stayed within."""
+        delays, left = self._delays.copy(), 0.95 * self._delays.total()
+        for delay in sorted(delays):
+            left -= delays[delay]
+            if left <= 0:
+                return delay
+        return None
+
+    def _bounds(self) -> Size:
+        assert self._screen is not None
+        return int(_SCREEN_SHARE * self._screen[0]), int(_SCREEN_SHARE * self._screen[1])
+
+    def _shared_memory(self) -> mmap.mmap:
+        if self._memory is None:
+            folder = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+            with tempfile.NamedTemporaryFile(prefix="livecam-", dir=folder, delete=False) as file:
+                file.truncate(3 * self._bounds()[0] * self._bounds()[1])
+                self._path, self._memory = Path(file.name), mmap.mmap(file.fileno(), 0)
+        return self._memory
+
+    def _listen(self) -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as lines:
+            for line in lines:
+                self._handle(line.split())
+        self._closed = True
+        self._started.set()
+        self._taken.set()
+
+    def _handle(self, words: list[str]) -> None:
+        match words:
+            case ["screen", width, height]:
+                self._screen = int(width), int(height)
+                self._started.set()
+            case ["taken"]:
+                self._taken.set()
+            case ["shown"]:
+                if (arrived := self._arrivals.popleft()) is not None:
+                    self._delays[round(1000 * (time.monotonic() - arrived))] += 1
+            case ["key", code]:
+                name = _KEY_NAMES.get(int(code)) or chr(min(int(code), 127)).lower()
+                with suppress(queue.Full):
+                    self._keys.put_nowait(name)

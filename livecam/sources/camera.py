@@ -1,0 +1,116 @@
+"""Cameras, through OpenCV's device layer."""
+
+import os
+import sys
+import time
+from collections.abc import Generator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from livecam.errors import SourceError
+from livecam.frame import Frame
+from livecam.images import Image, Size, size_of
+from livecam.sources.source import Reader
+
+# Camera numbers belong to a backend, so listing and opening must name the same one.
+BACKEND = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
+MAX_NUMBER = 99  # OpenCV reads the hundreds of a number as a backend.
+# Raw video over USB 2 holds 30 frames a second only up to about this size.
+_LARGEST_RAW = 640 * 480
+# Some cameras fail their first reads while they wake.
+_READ_TRIES, _READ_PAUSE = 10, 0.1
+
+
+@dataclass(frozen=True)
+class Camera:
+    number: int
+    name: str
+
+
+def list_cameras() -> list[Camera]:
+    from cv2_enumerate_cameras import enumerate_cameras
+
+    found = (Camera(camera.index, camera.name) for camera in enumerate_cameras(BACKEND))
+    return sorted(found, key=lambda camera: camera.number)
+
+
+class CameraReader(Reader):
+    live = True
+
+    def __init__(self, device: int | str, size: Size | None, fps: float | None) -> None:
+        self.name = f"camera {device}"
+        self._device, self._size, self._fps = device, size, fps
+        if isinstance(device, int) and not 0 <= device <= MAX_NUMBER:
+            raise SourceError(f"there is no {self.name}; `livecam cameras` lists them")
+        self._capture = self._connect()
+        self._started = time.monotonic()
+
+    def frames(self, start: float) -> Generator[Frame]:
+        if not self._capture.isOpened():
+            self._capture = self._connect()
+        try:
+            while (image := _read(self._capture)) is not None:
+                now, duration = time.monotonic(), 1 / (self.rate or 30)
+                yield Frame(image, now - self._started, duration=duration, arrived=now)
+        finally:
+            self.close()
+        raise SourceError(f"{self.name} stopped sending pictures")
+
+    def close(self) -> None:
+        self._capture.release()
+
+    def _connect(self) -> cv2.VideoCapture:
+        level = cv2.utils.logging.getLogLevel()
+        cv2.utils.logging.setLogLevel(0)  # OpenCV's warnings would stand above our one line.
+        try:
+            capture = cv2.VideoCapture(self._device, BACKEND)
+        finally:
+            cv2.utils.logging.setLogLevel(level)
+        if capture.isOpened():
+            self._ask_for_mode(capture)
+            if (image := _read(capture)) is not None:
+                rate = capture.get(cv2.CAP_PROP_FPS)
+                self.rate = rate if rate > 0 else None
+                self.mode = "{}×{}".format(*size_of(image)) + (f" at {rate:.3g}" * (rate > 0))
+                return capture
+        capture.release()
+        raise SourceError(self._why_not())
+
+    def _ask_for_mode(self, capture: cv2.VideoCapture) -> None:
+        # Sizes belong to a format and rates to a size, so the order matters.
+        large = self._size is not None and self._size[0] * self._size[1] > _LARGEST_RAW
+        if large or (self._fps or 0) > 30:
+            capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+        if self._size:
+            capture.set(cv2.CAP_PROP_FRAME_WIDTH, self._size[0])
+            capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self._size[1])
+        if self._fps:
+            capture.set(cv2.CAP_PROP_FPS, self._fps)
+
+    def _why_not(self) -> str:
+        if isinstance(self._device, int):
+            if self._device not in (camera.number for camera in list_cameras()):
+                absent = "is not connected"
+                if Path(f"/dev/video{self._device}").exists():
+                    absent = "is no camera that you may use (are you in the group `video`?)"
+                return f"{self.name} {absent}; `livecam cameras` lists them"
+        elif not os.access(self._device, os.R_OK | os.W_OK):
+            return f"no permission to use {self.name} (are you in the group `video`?)"
+        return f"{self.name} is busy in another program, or the system's privacy settings block it"
+
+
+def _read(capture: cv2.VideoCapture) -> Image | None:
+    deadline = time.monotonic() + _READ_TRIES * _READ_PAUSE
+    while True:
+        try:
+            succeeded, image = capture.read()
+        except cv2.error:  # A torn MJPEG frame.
+            succeeded = False
+        if succeeded:
+            return np.asarray(image)
+        if time.monotonic() > deadline:
+            return None
+        time.sleep(_READ_PAUSE)

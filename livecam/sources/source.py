@@ -1,0 +1,200 @@
+"""A source: a reader's frames, decoded ahead on a thread."""
+
+import logging
+import math
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from livecam.errors import SourceError, UsageError
+from livecam.frame import Frame
+
+if TYPE_CHECKING:
+    from livecam.sources.sound import Soundtrack
+
+FRAMES_AHEAD = 2
+FIRST_RETRY, LONGEST_RETRY = 0.25, 2.0
+# Timestamps are rounded by containers; a frame this near a limit counts as on it.
+TIME_SLACK = 1e-4
+
+log = logging.getLogger(__name__)
+
+
+class Reader(ABC):
+    """What each kind of source supplies. Making one fails at once if it cannot be read."""
+
+    name: str
+    """Safe to show: it holds no password."""
+    live = False
+    pictures = False
+    duration: float | None = None
+    """As the header states it, so for display only."""
+    rate: float | None = None
+    mode: str | None = None
+    """What a camera granted."""
+    files: Sequence[Path] = ()
+    unreadable: frozenset[Path] = frozenset()
+    """Files that were passed over."""
+
+    @abstractmethod
+    def frames(self, start: float) -> Generator[Frame]:
+        """Frames from `start` on. A live reader raises SourceError when it loses its signal,
+        and connects again when asked again."""
+
+    def soundtrack(self) -> "Soundtrack | None":
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Release what is open."""
+
+
+class Source:
+    """An iterator of frames. A file gives every frame; a live source gives its newest."""
+
+    def __init__(self, reader: Reader, start: float = 0.0, duration: float | None = None) -> None:
+        self.reader, self.start, self.duration = reader, start, duration
+        self.dropped = 0
+        self.reconnecting = False
+        self._changed = threading.Condition()
+        self._waiting: deque[Frame] = deque()
+        self._index = 0
+        self._deadline = math.inf
+        if reader.live and start:
+            reader.close()
+            raise UsageError(f"{reader.name} is live, so it has no start time to seek to")
+        self._begin(start, jumped=False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Frame:
+        while not self.wait(0.2):
+            pass
+        with self._changed:
+            if self._waiting and not self._expired():
+                frame = replace(self._waiting.popleft(), index=self._index + self.dropped)
+                if self.reader.live and self.duration and not self._index:
+                    self._deadline = time.monotonic() + self.duration
+                self._index += 1
+                self._changed.notify_all()
+                return frame
+        if self._error is not None:
+            raise self._error
+        raise StopIteration
+
+    @property
+    def end(self) -> float:
+        """The time at which it should end, as far as the header tells."""
+        return min(self.reader.duration or math.inf, self.start + (self.duration or math.inf))
+
+    def wait(self, timeout: float) -> bool:
+        """Whether `next` would now return, or stop, without waiting."""
+        with self._changed:
+            return self._changed.wait_for(
+                lambda: bool(self._waiting) or self._ended or self._expired(), timeout
+            )
+
+    def seek(self, seconds: float) -> None:
+        if self.reader.live:
+            raise UsageError(f"{self.reader.name} is live, so it cannot seek")
+        self._halt()
+        self._begin(max(seconds, self.start), jumped=True)
+
+    def close(self) -> None:
+        self._halt()
+        if not self.reader.live:  # A live reader is closed by its own thread, which may be stuck.
+            self.reader.close()
+
+    def _expired(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+    def _begin(self, start: float, jumped: bool) -> None:
+        self._ended = False
+        self._error: BaseException | None = None
+        self._halted = threading.Event()
+        self._thread = threading.Thread(
+            target=self._run, args=(start, jumped), name="livecam-source", daemon=True
+        )
+        self._thread.start()
+
+    def _halt(self) -> None:
+        with self._changed:
+            self._halted.set()
+            self._ended = True
+            self._waiting.clear()
+            self._changed.notify_all()
+        self._thread.join(1.0 if self.reader.live else None)
+
+    def _run(self, start: float, jumped: bool) -> None:
+        try:
+            if self.reader.live:
+                with closing(self.reader):
+                    self._read_live()
+            else:
+                self._read_all(start, jumped)
+        except BaseException as error:  # Raised again in the caller.
+            self._error = error
+        with self._changed:
+            self._ended = True
+            self._changed.notify_all()
+
+    def _read_all(self, start: float, jumped: bool) -> None:
+        end = self.start + (self.duration or math.inf) - TIME_SLACK
+        empty = True
+        with closing(self.reader.frames(start)) as frames:
+            for frame in frames:
+                if frame.time >= end and (jumped or not empty):
+                    return
+                with self._changed:
+                    self._changed.wait_for(lambda: len(self._waiting) < FRAMES_AHEAD)
+                    if self._halted.is_set():
+                        return
+                    self._waiting.append(replace(frame, jumped=True) if jumped and empty else frame)
+                    self._changed.notify_all()
+                empty = False
+        if empty and not jumped:
+            cause = f"ends before {start:g} s" if start else "has no frame that can be decoded"
+            raise SourceError(f"{self.reader.name} {cause}")
+
+    def _read_live(self) -> None:
+        pause = FIRST_RETRY
+        while True:
+            try:
+                with closing(self.reader.frames(0.0)) as frames:
+                    for frame in frames:
+                        if not self._offer_newest(frame):
+                            break
+                return
+            except SourceError as error:
+                if not self.reconnecting and not self._halted.is_set():
+                    log.warning("%s; reconnecting", error)
+                    self.reconnecting, pause = True, FIRST_RETRY
+            if self._halted.wait(pause):
+                return
+            pause = min(2 * pause, LONGEST_RETRY)
+
+    def _offer_newest(self, frame: Frame) -> bool:
+        with self._changed:
+            if self._halted.is_set():
+                return False
+            if self.reconnecting:
+                log.info("%s is back", self.reader.name)
+            self.reconnecting = False
+            if self._waiting and self._index:  # Frames before the first read are not missed.
+                self.dropped += 1
+            self._waiting.clear()
+            self._waiting.append(frame)
+            self._changed.notify_all()
+        return True

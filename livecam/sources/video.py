@@ -1,0 +1,157 @@
+"""Video files, on disk or behind a URL."""
+
+import logging
+from collections.abc import Generator, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+from livecam.errors import SourceError
+from livecam.ffmpeg import av
+from livecam.frame import Frame
+from livecam.sources import decoding
+from livecam.sources.sound import FileSoundtrack, Soundtrack
+from livecam.sources.source import TIME_SLACK, Reader
+
+# Frames that share a timestamp are moved this far apart, so that none is lost.
+LEAST_GAP = 1e-3
+# Content that stops this many seconds before the header says is reported as cut short.
+_SHORTFALL = 0.5
+
+_Timed = tuple[av.VideoFrame, float, float]
+
+log = logging.getLogger(__name__)
+
+
+class VideoReader(Reader):
+    def __init__(self, url: str, name: str, container: decoding.Container) -> None:
+        self.name, self._url, self._container = name, url, container
+        self._stream = decoding.video_stream(container, name)
+        self._reported, self._reached = False, 0.0
+        self.rate = float(self._stream.guessed_rate or self._stream.average_rate or 25)
+        if container.duration:
+            self.duration = container.duration / av.time_base
+        # Times count from the first frame, which only decoding tells: the header may name another.
+        frames = self._decoded()
+        first = next(frames, None)
+        if first is None:
+            container.close()
+            raise SourceError(f"{name} has no frame that can be decoded")
+        self._origin = first.time or 0.0
+        self._unread: Iterator[av.VideoFrame] | None = chain([first], frames)
+
+    @classmethod
+    def of_file(cls, path: Path) -> Self:
+        url = f"file:{path}"  # Or `cam12:30.mp4` would be taken for a protocol.
+        if path.stat().st_size == 0:
+            raise SourceError(f"cannot open {path}: the file is empty")
+        reader = cls(url, str(path), decoding.open_container(url, str(path)))
+        reader.files = [path]
+        return reader
+
+    def frames(self, start: float) -> Generator[Frame]:
+        make_image = decoding.ImageMaker(self._stream)
+        for frame, time, duration in self._from(start):
+            self._reached = time
+            if time + duration > start + TIME_SLACK:
+                yield Frame(make_image(frame), time, duration=duration)
+
+    def soundtrack(self) -> Soundtrack | None:
+        if not any(stream.codec_context for stream in self._container.streams.audio):
+            return None
+        return FileSoundtrack(decoding.open_container(self._url, self.name), self._origin)
+
+    def close(self) -> None:
+        self._container.close()
+
+    def _from(self, start: float) -> Iterator[_Timed]:
+        """Frames from a keyframe at or before `start`.
+
+        A format without an index lands between keyframes, so that the first frame decoded comes
+        too late; then look further back.
+        """
+        lead = 0.0
+        while start > lead and self._seek(start - lead):
+            frames = self._timed(self._decoded())
+            first = next(frames, None)
+            if first is not None and first[1] <= start + TIME_SLACK:
+                yield first
+                yield from frames
+                return
+            lead = max(2.0, 4 * lead)
+        unread, self._unread = self._unread, None
+        if unread is None:  # Seeking to zero misses the first frames of some formats.
+            self._container.close()
+            self._container = decoding.open_container(self._url, self.name)
+            self._stream = decoding.video_stream(self._container, self.name)
+        yield from self._timed(unread or self._decoded())
+
+    def _seek(self, seconds: float) -> bool:
+        if self._stream.start_time is None or not self._stream.time_base:
+            return False  # A bare stream has no timestamps to find a place by.
+        self._unread = None
+        target = int((self._origin + seconds) / float(self._stream.time_base))
+        try:
+            self._container.seek(target, stream=self._stream)
+        except (av.FFmpegError, OverflowError):
+            return False
+        return True
+
+    def _timed(self, frames: Iterator[av.VideoFrame]) -> Iterator[_Timed]:
+        """Each frame with a time that always rises, and its duration."""
+        usual = 1 / (self.rate or 25)
+        held: tuple[av.VideoFrame, float] | None = None
+        shift = -self._origin
+        for frame in decoding.deinterlaced(frames):
+            expected = held[1] + usual if held else 0.0
+            time = expected if frame.time is None else frame.time + shift
+            if held and time < held[1] - _SHORTFALL:  # Joined recordings start their clock again.
+                shift, time = shift + expected - time, expected
+            if held:
+                time = max(time, held[1] + LEAST_GAP)
+                yield *held, time - held[1]
+            held = frame, time
+        if held:
+            yield *held, self._last_duration(*held) or usual
+
+    def _last_duration(self, frame: av.VideoFrame, time: float) -> float:
+        """With B-frames at an uneven rate, a frame may carry another's duration."""
+        stated = float(frame.duration * (frame.time_base or 0))
+        left = float((self._stream.duration or 0) * (self._stream.time_base or 0)) - time
+        return left if 1 / (self.rate or 25) / 2 < left < stated else stated
+
+    def _decoded(self) -> Iterator[av.VideoFrame]:
+        if not self._stream.codec_context.is_open:
+            self._stream.thread_type = "AUTO"
+        for packet in self._packets():
+            for frame in decoding.decode(packet, lambda: self._report("is damaged")):
+                # AVI stores no presentation times; those that FFmpeg makes up are out of order.
+                in_avi = self._container.format.name == "avi"
+                frame.pts = frame.dts if in_avi else frame.best_effort_timestamp
+                frame.time_base = self._stream.time_base
+                yield frame
+
+    def _packets(self) -> Iterator[Any]:
+        """The video's packets, then the empty one that drains the decoder."""
+        end, problem = 0.0, None
+        try:
+            for packet in self._container.demux():
+                if packet.pts is not None and packet.time_base:
+                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                if packet.size and packet.stream is self._stream:
+                    yield packet
+        except av.FFmpegError as error:
+            problem = f"breaks off ({decoding.explain(error)})"
+        except IndexError:  # PyAV fails at the very end of a file that gained a stream midway.
+            pass
+        drain: Any = av.Packet()
+        drain.stream = self._stream
+        yield drain
+        if self._reached and (problem or (self.duration and 0 < end < self.duration - _SHORTFALL)):
+            self._reported = False
+            self._report(problem or f"should last {self.duration:.1f} s but is cut short")
+
+    def _report(self, problem: str) -> None:
+        if not self._reported:
+            self._reported = True
+            log.warning("%s %s near %.1f s; using what decodes", self.name, problem, self._reached)

@@ -14,6 +14,7 @@ _THUMBNAIL = 16, 16
 # A change of this many levels on average is a cut, unless the frames before changed nearly as much.
 CUT_CHANGE, CUT_SURPRISE = 10, 3
 _GRID = np.stack(np.meshgrid(*[np.linspace(0.25, 0.75, 5)] * 2), -1).reshape(-1, 2)
+_OPPONENTS = np.array([[1, 0, 0.2], [-1, -1, 0.2], [0, 1, 0.2]], np.float32)
 _LEAST_POINTS = 5
 _ROUND_TRIP_PIXELS = 1.0
 
@@ -44,6 +45,11 @@ class Glimpse:
         part = self.color if box is None else boxes.cropped(self.color, box * self.scale)
         return resized(part, _THUMBNAIL)
 
+    def colours(self, box: Box) -> np.ndarray:
+        """What colours a box holds, wherever they are in it: quantiles of three opponent axes."""
+        pixels = self.thumbnail(box).reshape(-1, 3)
+        return np.sort(pixels @ _OPPONENTS, axis=0)
+
 
 class Jolts:
     """Tells a sudden change from the changes that came just before it."""
@@ -51,7 +57,7 @@ class Jolts:
     def __init__(self, least: float) -> None:
         self._least, self._usual = least, 0.0
 
-    def between(self, before: Image, after: Image) -> bool:
+    def between(self, before: np.ndarray, after: np.ndarray) -> bool:
         change = cv2.norm(before, after, cv2.NORM_L1) / before.size
         sudden = change > max(self._least, CUT_SURPRISE * self._usual)
         self._usual += 0.4 * (min(change, max(2 * self._usual, self._least)) - self._usual)

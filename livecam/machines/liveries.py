@@ -9,17 +9,17 @@ import numpy as np
 from livecam.errors import ModelError, reason
 from livecam.images import Floats
 from livecam.machines.network import DATA
-from livecam.machines.paint import BINS, HUES
+from livecam.machines.paint import BINS, EARTH, HUES
 
 KINDS = ("tractor", "combine", "other")
-# The body's colour counts as absent below the first figure and as present above the second:
-# as a share of the machine, and as a share of everything coloured on it.
-_OF_MACHINE, _OF_COLOUR = (0.004, 0.02), (0.04, 0.16)
-# Where paint is all there is to go by, red rims must not pass for a red body.
-_DOMINANT = (0.25, 0.55)
+# A colour's share of the machine: absent below the first figure, present above the second.
+_OF_MACHINE = (0.004, 0.02)
 _GREY_OF_MACHINE = (0.08, 0.2)
 _LEAST_COLOUR = 0.012
 _COLOURED = slice(0, 2 * len(HUES))
+# Dull orange and yellow are mostly soil and straw.
+_TRUST = np.ones(BINS, np.float32)
+_TRUST[len(HUES) + np.flatnonzero((EARTH[0] <= HUES) & (EARTH[1] >= HUES))] = 0.2
 _GREYS = {"black": (1, 0, 0, 0), "grey": (0, 1, 1, 0), "white": (0, 0, 0.5, 1)}
 
 
@@ -40,10 +40,14 @@ class Liveries:
             except (OSError, ValueError) as error:
                 raise ModelError(f"cannot use the liveries in {path}: {reason(error)}") from error
 
-    def seen(self, paint: Floats, dominant: bool = False) -> dict[str, float]:
-        """For each colour, from 0 to 1, how clearly a machine with this paint shows it."""
+    def seen(self, paint: Floats, of_colour: tuple[float, float]) -> dict[str, float]:
+        """For each colour, from 0 to 1, how clearly a machine with this paint shows it.
+
+        `of_colour` is the same range for its share of everything coloured on the machine.
+        """
+        paint = paint * _TRUST
         coloured = max(float(paint[_COLOURED].sum()), 1e-6)
-        seen, of_colour = {}, _DOMINANT if dominant else _OF_COLOUR
+        seen = {}
         for name, bins in self._colors.items():
             share = float(paint @ bins)
             seen[name] = (

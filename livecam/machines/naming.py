@@ -17,6 +17,11 @@ Doubles = NDArray[np.float64]
 # The odds that are left to a brand whose paint is wholly absent.
 AGAINST_THE_PAINT = 0.002
 LEAST_AGREEMENT = 0.5
+# The body's share of all colour on a machine, from absent to present. A tractor seen from behind
+# is mostly rims; a combine is always mostly body.
+BODY_SHARE = {"tractor": (0.04, 0.16), "combine": (0.1, 0.3), "other": (0.04, 0.16)}
+# Where paint is all there is to go by, red rims must not pass for a red body.
+DOMINANT_SHARE = (0.25, 0.55)
 # How many makes that the livery file does not list wear any one colour.
 UNLISTED_MAKES = 0.2
 # The odds that are left to what `--brands` does not list. Visitors do come by.
@@ -75,24 +80,22 @@ class Namer:
         return self._liveries.names.get(brand, brand)
 
     def agreements(self, evidence: Evidence) -> Doubles:
-        """How well the paint suits each brand of the model, then how many other makes share it.
+        """How well the paint suits each brand of the model, then how many makes resemble the best.
 
         Many makes are red and one is lime, so a red machine is more often of a brand not known.
         """
-        seen = self._liveries.seen(evidence.paint)
-        dominant = self._liveries.seen(evidence.paint, dominant=True)
-        # A machine that may be of either kind may wear the livery of either.
-        likely = evidence.kinds >= evidence.kinds.max() - 0.1
-        kinds = [kind for kind, possible in zip(KINDS, likely, strict=True) if possible]
+        kind = KINDS[evidence.kinds.argmax()]
+        seen = self._liveries.seen(evidence.paint, BODY_SHARE[kind])
 
         def suits(brand: str) -> float:
-            if brand in self.model.taught:
-                return 1.0
-            colours = seen if brand in self.model.brands else dominant
-            return max(self._liveries.agreement(brand, kind, colours) for kind in kinds)
+            return (
+                1.0 if brand in self.model.taught else self._liveries.agreement(brand, kind, seen)
+            )
 
-        others = UNLISTED_MAKES + sum(map(suits, self._paint_only))
-        return np.array([*map(suits, self.model.brands), others])
+        own = np.array([suits(brand) for brand in self.model.brands])
+        leader = self.model.brands[(evidence.brands[:-1] + (own >= LEAST_AGREEMENT)).argmax()]
+        rivals = self._lookalikes(leader, kind)
+        return np.append(own, UNLISTED_MAKES + sum(map(suits, rivals)))
 
     def chances(self, evidence: Evidence, agreements: Doubles) -> Doubles:
         """Of each brand, then of any other."""
@@ -129,17 +132,17 @@ class Namer:
         if not ranked or is_colourless(evidence.paint) or ranked[0].brand not in plausible:
             return Verdict(kind, None, candidates, "Unknown")
         bar = self.model.calibration.threshold
-        if tracked and self._has_lookalikes(ranked[0].brand, kind):
+        trusted = ranked[0].brand in (*self.model.taught, *self._expected)
+        if tracked and not trusted and self._lookalikes(ranked[0].brand, kind):
             bar = max(bar, CROWDED_BAR)
         if self._is_sure(ranked[0], bar - STICKINESS * (ranked[0].brand == shown)):
             return Verdict(kind, ranked[0].brand, candidates, self.title(ranked[0].brand))
         return Verdict(kind, None, candidates, self._hedge(ranked, plausible))
 
-    def _has_lookalikes(self, brand: str, kind: str) -> bool:
-        if brand in self.model.taught or brand in self._expected:
-            return False
+    def _lookalikes(self, brand: str, kind: str) -> list[str]:
+        """Makes without photos that paint this kind of machine as the brand does."""
         bodies = self._liveries.bodies(brand, kind)
-        return any(bodies & self._liveries.bodies(other, kind) for other in self._paint_only)
+        return [other for other in self._paint_only if bodies & self._liveries.bodies(other, kind)]
 
     def _allows(self, brand: str) -> bool:
         return not self._expected or brand in self._expected
@@ -156,11 +159,12 @@ class Namer:
         rest = (1 - confidence) / max(1 - chances[best], 1e-9)
         shares = [(i, min(rest * chances[i], confidence)) for i in others]
         shares = [(best, confidence), *(s for s in shares if s[1] >= _LEAST_CANDIDATE)]
-        machine = logistic(evidence.presence)
-        return [Candidate(brands[i], float(share * machine)) for i, share in shares]
+        belief = logistic(evidence.presence) * np.clip(agreements / LEAST_AGREEMENT, 0.1, 1)
+        found = [Candidate(brands[i], float(share * belief[i])) for i, share in shares]
+        return sorted(found, key=lambda candidate: -candidate.confidence)
 
     def _by_paint(self, evidence: Evidence, kind: str, left: float) -> list[Candidate]:
-        seen = self._liveries.seen(evidence.paint, dominant=True)
+        seen = self._liveries.seen(evidence.paint, DOMINANT_SHARE)
         fits = {
             brand: self._liveries.agreement(brand, kind, seen, trim=True)
             for brand in filter(self._allows, self._paint_only)

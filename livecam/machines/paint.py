@@ -10,6 +10,7 @@ from livecam.images import Colors, Floats, Image
 
 # Degrees. They lie closest where brands do: red, orange, yellow and the greens.
 HUES = np.array([0, 10, 22, 38, 52, 68, 88, 110, 135, 165, 195, 215, 240, 300, 335, 350])
+EARTH = 20, 55
 _GREYS = (0.1, 0.35, 0.6, 0.9)
 BINS = 2 * len(HUES) + len(_GREYS)
 """Each hue vivid, each hue dull, and four greys from black to white."""
@@ -68,7 +69,9 @@ def swatches(pixels: Colors) -> Colors:
 
 
 def is_paint(colors: Colors) -> kmeans.Flags:
-    return np.asarray((colourfulness(colors) > 0.5) & (np.ptp(colors, axis=1) >= 14))
+    hue, saturation, _ = hsv(colors)
+    earth = (hue >= EARTH[0]) & (hue <= EARTH[1]) & (saturation < 0.5)
+    return np.asarray((colourfulness(colors) > 0.5) & (np.ptp(colors, axis=1) >= 14) & ~earth)
 
 
 def _distinct(colors: Colors, shares: kmeans.Doubles) -> Colors:

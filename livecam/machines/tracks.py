@@ -19,7 +19,7 @@ PATIENCE = 0.7
 # The box glides onto a new look's over about this many seconds.
 GLIDE = 0.12
 # The colours within a box do not change this much between two frames of one machine.
-SWAP_CHANGE = 8
+SWAP_CHANGE = 6
 # Log odds of being a machine: to be shown after one look, after several, and to stay shown.
 AT_ONCE, AFTER_LOOKS, TO_STAY = 3.0, 0.0, -2.0
 _REPAINT_DISTANCE = 45
@@ -49,9 +49,7 @@ class Track:
             self.target, self.box = moved, self.box + moved - old
         self.box = self.box + (self.target - self.box) * (1 - math.exp(-elapsed / GLIDE))
         inside = boxes.area(boxes.clipped(self.target, after.size)) > 0.15 * boxes.area(self.target)
-        return inside and not self._jolts.between(
-            before.thumbnail(old), after.thumbnail(self.target)
-        )
+        return inside and not self._jolts.between(before.colours(old), after.colours(self.target))
 
     def found_at(self, box: Box, time: float) -> None:
         """A look found it there; it has moved on while the look was made."""

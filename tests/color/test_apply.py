@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from livecam.color import kmeans
+from livecam.color.apply import apply_palette
+
+
+def random_image(random):
+    """Any size from 1x1, with smooth parts, where most colours are pruned, and noisy ones."""
+    height, width = (int(np.exp(random.uniform(0, 4.7))) for _ in range(2))
+    ramp = np.linspace(0, random.uniform(0, 255, 3), width) + random.uniform(0, 80, 3)
+    noise = random.normal(0, random.choice([0, 3, 90]), (height, width, 3))
+    return np.clip(ramp + noise, 0, 255).astype(np.uint8)
+
+
+def distances(image, palette):
+    return np.square(image[..., None, :].astype(int) - palette).sum(axis=-1)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_every_pixel_gets_exactly_its_nearest_colour(seed):
+    random = np.random.default_rng(seed)
+    image = random_image(random)
+    palette = random.integers(0, 256, (random.choice([1, 2, 7, 16, 17, 64, 256]), 3), np.uint8)
+    painted, labels = apply_palette(image, palette)
+    assert np.array_equal(labels, distances(image, palette).argmin(axis=-1))
+    assert np.array_equal(painted, palette[labels])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_pixel_keeps_its_label_until_another_colour_is_clearly_nearer(seed):
+    random = np.random.default_rng(seed)
+    image, palette = random_image(random), random.integers(0, 256, (40, 3), np.uint8)
+    previous = random.integers(0, 40, image.shape[:2], np.uint8)
+    costs = distances(image, palette) - 3000 * (previous[..., None] == np.arange(40))
+    assert np.array_equal(apply_palette(image, palette, previous, 3000)[1], costs.argmin(axis=-1))
+
+
+def test_a_frame_that_is_split_between_threads_is_painted_whole():
+    random = np.random.default_rng(0)
+    image = random.integers(0, 256, (721, 1283, 3), np.uint8)
+    palette = random.integers(0, 256, (5, 3), np.uint8)
+    assert np.array_equal(
+        apply_palette(image, palette)[1], distances(image, palette).argmin(axis=-1)
+    )
+
+
+@pytest.mark.parametrize("count", [1, 63, 64, 65, 1000])
+def test_assign_finds_the_nearest_and_the_next(count):
+    random = np.random.default_rng(count)
+    pixels, centroids = random.integers(0, 256, (count, 3)), random.integers(0, 256, (9, 3))
+    labels, nearest, second = kmeans.assign(
+        pixels.T.astype(np.float32, "C"), centroids.astype(np.float32)
+    )
+    exact = distances(pixels, centroids)
+    assert np.array_equal(labels, exact.argmin(axis=1))
+    assert np.array_equal([nearest, second], np.sort(exact)[:, :2].T)
+
+
+def test_lloyd_ends_where_the_textbook_does():
+    points = [(1, 1), (1.5, 2), (3, 4), (5, 7), (3.5, 5), (4.5, 5), (3.5, 4.5)]
+    batch = np.pad(points, ((0, 0), (0, 1))).T.astype(np.float32, "C")
+    centroids = np.array([[1, 1, 0], [5, 7, 0]], np.float32)
+    kmeans.converge(batch, np.zeros(2, bool), 20, 0.0, centroids)
+    assert centroids[:, :2] == pytest.approx(np.array([[1.25, 1.5], [3.9, 5.1]]))

@@ -1,0 +1,50 @@
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support import Desktop
+
+
+@pytest.fixture(autouse=True)
+def _own_folder_and_no_display(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("DISPLAY", raising=False)
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+
+
+_DATA = os.environ.get("LIVECAM_DATA") and Path(os.environ["LIVECAM_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not _DATA:
+        pytest.skip("LIVECAM_DATA does not name the reference data")
+    return _DATA
+
+
+@pytest.fixture(scope="session")
+def _x_server():
+    for program in ("Xvfb", "xdotool", "openbox", "wmctrl"):
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+    arguments = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-noreset"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as server:
+        display = ":" + server.stdout.readline().strip()
+        environment = {**os.environ, "DISPLAY": display}
+        with subprocess.Popen(["openbox"], env=environment, stderr=subprocess.DEVNULL) as manager:
+            while subprocess.run(["wmctrl", "-m"], env=environment, capture_output=True).returncode:
+                assert manager.poll() is None
+                time.sleep(0.05)
+            yield display
+            manager.kill()
+        server.terminate()
+
+
+@pytest.fixture
+def desktop(_x_server, _own_folder_and_no_display, monkeypatch):
+    monkeypatch.setenv("DISPLAY", _x_server)
+    return Desktop(_x_server)

@@ -1,0 +1,1 @@
+"""The figures of docs/accuracy.md. Run the scripts in `scripts.training` first."""

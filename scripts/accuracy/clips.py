@@ -1,0 +1,44 @@
+"""The real clips, frame by frame."""
+
+import csv
+from collections import Counter
+
+import livecam
+from livecam.cli.console import print_table
+from livecam.machines.detector import Detector
+from livecam.machines.evaluation import Rate
+from livecam.machines.machine import Machine
+from livecam.machines.tracking import Tracker
+from livecam.threads import in_order
+from scripts.accuracy import held_out
+from scripts.reference import data_folder
+
+
+def watch(frames, detector: Detector) -> list[list[Machine]]:
+    tracker = Tracker(detector)
+    return [tracker.update(frame) for frame in frames]
+
+
+def _row(clip: dict[str, str]) -> tuple:
+    with livecam.open_source(data_folder() / clip["file"]) as frames:
+        seen = watch(frames, held_out.without(clip["source"]))
+    names = [{machine.brand for machine in machines} - {None} for machines in seen]
+    known = clip["brand"] != "unlabelled"
+    return (
+        clip["file"].rpartition("/")[2],
+        Rate.of(seen),
+        Rate.of(clip["brand"] in frame for frame in names) if known else "",
+        Rate.of(frame - {clip["brand"]} for frame in names) if known else "",
+        len({machine.id for machines in seen for machine in machines}),
+        dict(Counter(machine.label for machines in seen for machine in machines)),
+    )
+
+
+def measure() -> None:
+    with (data_folder() / "farm/clips.csv").open() as file:
+        clips = [{**clip, "file": "farm/" + clip["file"]} for clip in csv.DictReader(file)]
+    with (data_folder() / "video/expected.csv").open() as file:
+        rows = csv.DictReader(file)
+        clips += [{"file": "video/" + row["file"], "brand": "none", "source": ""} for row in rows]
+    header = "Clip", "Frames with a box", "Right name", "Wrong name", "Ids", "Labels"
+    print_table("Clips", header, list(in_order(_row, clips)))

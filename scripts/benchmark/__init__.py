@@ -1,0 +1,1 @@
+"""The figures of docs/performance.md. Run it while the machine does nothing else."""

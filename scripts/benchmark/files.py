@@ -1,0 +1,45 @@
+"""`livecam run` from file to file with the detector on, beside ffmpeg's palette filters."""
+
+from livecam.cli.console import print_table
+from livecam.options import CRF
+from livecam.sinks.recorder import X264_OPTIONS
+from scripts.benchmark import tools
+from scripts.reference import WORK
+
+ENCODER = f"-c:v libx264 -pix_fmt yuv420p -crf {CRF.default}".split()
+ENCODER += [word for name, value in X264_OPTIONS.items() for word in (f"-{name}", value)]
+PALETTES = {
+    "a palette for each frame": "palettegen=7:0:stats_mode=single[p];[b][p]paletteuse=none:new=1",
+    "one palette": "palettegen=7:0[p];[b][p]paletteuse=none",
+}
+
+
+def measure() -> None:
+    graffiti = tools.footage("graffiti-308.mp4", tools.GRAFFITI, "-c copy", loops=3)
+    ours, other, rows = WORK / "ours.mp4", WORK / "other.mp4", []
+    for clip in (graffiti, tools.yard_1080p()):
+        command = [*tools.LIVECAM, "run", clip, "--no-window", "-o", ours, "--force"]
+        mine = min(tools.seconds(command) for _ in range(2))
+        theirs = [
+            tools.seconds(
+                [
+                    *tools.FFMPEG,
+                    "-i",
+                    clip,
+                    "-filter_complex",
+                    f"split[a][b];[a]{graph}",
+                    *ENCODER,
+                    other,
+                ]
+            )
+            for graph in PALETTES.values()
+        ]
+        theirs.append(tools.seconds([*tools.FFMPEG, "-i", ours, *ENCODER, other]))
+        rows.append((clip.name, f"{mine:.1f}", *(f"{t:.1f} ({t / mine:.2f}x)" for t in theirs)))
+    header = (
+        "308 frames of 1080p",
+        "livecam",
+        *(f"ffmpeg, {name}" for name in PALETTES),
+        "ffmpeg transcoding our clip",
+    )
+    print_table("Seconds from start to exit", header, rows)

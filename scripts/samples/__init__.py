@@ -1,0 +1,1 @@
+"""Drawing the sample clip and pictures. Nothing is ever trained on them."""

@@ -1,0 +1,1 @@
+"""Making the finder and the brand model that ship in the package."""

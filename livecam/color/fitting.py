@@ -14,6 +14,9 @@ SEED_TRIALS = 4
 FRESH_STEPS, FRESH_TOLERANCE = 60, 2e-4
 # Relocations tried in a fresh fit. A small palette has deep local minima and cheap tries.
 FRESH_TRIES = 24
+# Pixels searched after a cut, where later frames go on improving, and on a first frame.
+QUICK_PIXELS, THOROUGH_PIXELS = 4096, 16_384
+STILL_TRY_EVERY = 4
 
 
 class Centroids:
@@ -33,12 +36,13 @@ class Centroids:
             slot = np.where(self.fixed, np.inf, distances).argmin()
             self.values[slot], self.fixed[slot] = color, True
 
-    def fit_afresh(self, batch: Floats) -> None:
+    def fit_afresh(self, batch: Floats, thorough: bool) -> None:
         """Search on a part of the batch, where tries are cheap, and finish on all of it."""
-        part = np.ascontiguousarray(batch[:, :: max(1, batch.shape[1] // self._search_size())])
+        size = max(THOROUGH_PIXELS if thorough else QUICK_PIXELS, 128 * len(self.values))
+        part = np.ascontiguousarray(batch[:, :: max(1, batch.shape[1] // size)])
         self._reseed(part, self.fixed)
         error = kmeans.converge(part, self.fixed, FRESH_STEPS, 5 * FRESH_TOLERANCE, self.values)
-        for _ in range(min(FRESH_TRIES, 256 // len(self.values))):
+        for _ in range(min(FRESH_TRIES, (1024 if thorough else 256) // len(self.values))):
             error = self._try_relocation(part, error, 12, 0.0)
         self._fill_empty(batch)
         kmeans.converge(batch, self.fixed, FRESH_STEPS, FRESH_TOLERANCE, self.values)
@@ -55,6 +59,8 @@ class Centroids:
         self._counts *= COUNT_DECAY
         labels, distances, _ = kmeans.assign(batch, self.values)
         kmeans.update(batch, labels, self.fixed, self.values, self._counts)
+        if self._random.integers(STILL_TRY_EVERY):
+            return
         flattery = 2 * len(self.values) / batch.shape[1]  # The trial alone is fitted to this batch.
         gain = STILL_GAIN / len(self.values) + flattery
         self._try_relocation(batch, kmeans.total(distances), 2, gain)
@@ -68,9 +74,6 @@ class Centroids:
 
     def rounded(self) -> Floats:
         return np.rint(self.values)
-
-    def _search_size(self) -> int:
-        return max(4096, 128 * len(self.values))
 
     def _chances(self) -> Floats:
         return self._random.random((len(self.values), SEED_TRIALS), np.float32)

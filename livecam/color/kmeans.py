@@ -15,6 +15,7 @@ Flags = NDArray[np.bool_]
 Indices = NDArray[np.int32]
 Doubles = NDArray[np.float64]
 
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FAR = np.float32(1e9)
 _BLOCK = lanes.ROWS * lanes.COLUMNS
 
@@ -29,12 +30,18 @@ def sample_batch(image: Image, work_size: int, count: int, chances: Floats) -> F
     step = max(1.0, max(height, width) / work_size)
     rows, columns = max(1, int(height / step)), max(1, int(width / step))
     count = min(count, rows * columns)
+    down, across = height / rows, width / columns
     stretch = rows * columns / count
     offsets = np.empty(count, np.uint64)
     for i in range(count):
         cell = min(int((i + np.float64(chances[i])) * stretch), rows * columns - 1)
         row = int((cell + 0.5) / columns)
-        y, x = int((row + 0.5) * step), int((cell - row * columns + 0.5) * step)
+        # Each cell has its own pixel, so that a line one pixel thin is not missed altogether.
+        scatter = np.uint64(cell) * _GOLDEN
+        y = int((row + (scatter >> np.uint64(48)) / 65536) * down)
+        x = int(
+            (cell - row * columns + (scatter >> np.uint64(32) & np.uint64(65535)) / 65536) * across
+        )
         offsets[i] = 3 * (min(y, height - 1) * width + min(x, width - 1))
     values, batch = image.reshape(-1), np.empty((3, count), np.float32)
     for i in range(count):  # A loop this short keeps many cache misses in flight.

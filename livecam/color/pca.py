@@ -10,7 +10,7 @@ from livecam.options import COMPONENTS
 
 # For each subspace step, the part of the residual that it must remove for another to follow.
 # One step follows ordinary motion to about 0.2 dB; a cut takes several.
-WORTHWHILE_GAINS = (0.2, *[0.03] * 7)
+WORTHWHILE_GAINS = (0.3, *[0.04] * 7)
 
 
 class PcaCompressor:

@@ -134,7 +134,7 @@ class Quantizer:
         if jumped or released or not self._used.any() or (shifted and not change.same_layout):
             batch = self._sample(image, min(8 * self._batch_size, _LARGEST_BATCH))
             self._fit, self._labels = _Fit.of(self._palette, batch), None
-            centroids.fit_afresh(batch)
+            centroids.fit_afresh(batch, thorough=not self._used.any())
             self._offer(batch, forced or ((self._fit.shares > 0) != self._used).any())
         elif change.still and not shifted and not forced:
             # Centroids flatter the batch they were fitted on, so judge them before they see it.

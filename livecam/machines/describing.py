@@ -7,10 +7,9 @@ import numpy as np
 
 from livecam.images import Colors, Floats, Image, Size, resized
 from livecam.machines import boxes, paint
-from livecam.machines.graph import FARM_CLASSES
 from livecam.machines.lighting import in_daylight
 from livecam.machines.locating import sigmoid
-from livecam.machines.network import Maps, Network
+from livecam.machines.network import FARM_CLASSES, Maps, Network
 
 VERSION = 1
 """Raise it when a description changes, so that taught models are refitted."""

@@ -10,8 +10,6 @@ from onnx import TensorProto, helper, numpy_helper
 
 Weights = Mapping[str, NDArray[Any]]
 
-# ImageNet's harvester, plough, thresher and tractor.
-FARM_CLASSES = [595, 730, 856, 866]
 _MEAN_BGR, _DEVIATION_BGR = (103.53, 116.28, 123.675), (57.375, 57.12, 58.395)
 # Per stage: the stride of its first block, its activation and its number of blocks.
 _STAGES = (

@@ -9,6 +9,7 @@ from livecam.frame import Frame, FrameResult
 from livecam.overlay.views import Look, render
 from livecam.pipeline import Pipeline
 from livecam.player.outputs import Outputs
+from livecam.sinks.yuv import to_yuv420
 from livecam.sources.source import Source
 
 POLL_SECONDS = 0.05
@@ -26,7 +27,7 @@ class Playback:
     """For each name shown, the number of frames that showed it."""
 
     def warm_up(self) -> None:
-        render(self.pipeline.warm_up(), self.look, (320, 240))
+        to_yuv420(render(self.pipeline.warm_up(), self.look, (320, 240)))
 
     def next_frame(self) -> Frame | None:
         """None at the end of the source."""

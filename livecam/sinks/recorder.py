@@ -6,8 +6,6 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import Any, Self
 
-import numpy as np
-
 from livecam.errors import OutputError, reason
 from livecam.ffmpeg import av
 from livecam.frame import Frame
@@ -15,6 +13,7 @@ from livecam.images import Image, Size, letterboxed, size_of
 from livecam.options import CRF
 from livecam.sinks.sound import SoundWriter
 from livecam.sinks.target import Target
+from livecam.sinks.yuv import to_yuv420
 from livecam.sources.source import Reader
 
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov"}
@@ -119,21 +118,11 @@ class _Clip:
         codec.color_range = _LIMITED_RANGE
         self._track = source.soundtrack()
         self.sound = SoundWriter(self._container, self._track) if self._track else None
-        self._scaler = av.video.reformatter.VideoReformatter()
         self._durations: dict[int, int] = {}
         self._tick = -1
 
     def add(self, image: Image, time: float, duration: float) -> None:
-        height, width = image.shape[:2]
-        if height % 2 or width % 2:  # 4:2:0 needs even sizes.
-            image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
-        frame = self._scaler.reformat(
-            av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), format="bgr24"),
-            format="yuv420p",
-            dst_colorspace=_BT709,
-            dst_color_range=_LIMITED_RANGE,
-            threads=1,
-        )
+        frame = av.VideoFrame.from_numpy_buffer(to_yuv420(image), format="yuv420p")
         self._tick = max(round(time * TICKS), self._tick + 1)
         frame.pts, frame.time_base = self._tick, Fraction(1, TICKS)
         self._durations[self._tick] = max(1, round(duration * TICKS))

@@ -12,7 +12,7 @@ import psutil
 from livecam.cli.console import print_table
 from scripts.benchmark import tools
 
-SECONDS = 40
+SECONDS = 30
 FORMATS = {
     "H.264": ("mkv", "-preset veryfast -tune zerolatency -g 60", "mpegts"),
     "MJPEG": ("avi", "-c:v mjpeg -q 4", "mpjpeg"),
@@ -76,6 +76,6 @@ def measure() -> None:
         server.terminate()
     print_table(
         "Live 1080p30",
-        ("Scene", "Format", "Options", "Result", "MB at 10 s", "MB at the end", "MB at most"),
+        ("Scene", "Format", "Options", "Result", "MB early on", "MB at the end", "MB at most"),
         rows,
     )

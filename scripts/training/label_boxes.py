@@ -14,8 +14,7 @@ from transformers import AutoImageProcessor, DetrForObjectDetection
 
 from livecam.images import resized, size_of
 from livecam.machines import boxes
-from livecam.machines.graph import FARM_CLASSES
-from livecam.machines.network import Network
+from livecam.machines.network import FARM_CLASSES, Network
 from livecam.machines.photos import NO_MACHINE, read_table
 from scripts.reference import WORK, data_folder
 

@@ -175,3 +175,10 @@ def test_it_works_after_a_fork():
     process.start()
     process.join(60)
     assert process.exitcode == 0
+
+
+@pytest.mark.parametrize("row", range(4))
+def test_a_line_thinner_than_the_downsampling_gets_its_colour(row):
+    image = np.zeros((270, 1920, 3), np.uint8)
+    image[row] = 255
+    assert np.array_equal(Quantizer().quantize(image).image, image)

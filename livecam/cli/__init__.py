@@ -1,5 +1,6 @@
 """The command line. Commands import the heavy libraries only once they run."""
 
+import io
 import logging
 import os
 import sys
@@ -64,8 +65,12 @@ def _status(arguments: Sequence[str]) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    # Idle BLAS threads would spin, and take a core from the decoder and the encoder.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    # BLAS threads spin while they wait for each other, which is ruinous beside a decoder.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # A name that the terminal cannot show is no crash.
+        sys.stdout.reconfigure(errors="backslashreplace")
     log.handlers, log.propagate = [MessageHandler()], False
     log.setLevel(logging.INFO)
     sys.exit(_status(sys.argv[1:] if arguments is None else arguments))

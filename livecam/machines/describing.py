@@ -113,6 +113,8 @@ def _cues(maps: Maps, mask: Floats, width: int) -> Floats:
 
 def _sample(image: Image, mask: Floats) -> Colors:
     grid = image[2::4, 2::4]
-    reach = _weights(mask**3, grid.shape[1::-1]).cumsum()
+    # Rims are low down, and should not come before the body.
+    height = np.interp(np.linspace(0, 1, len(mask)), (0.5, 0.65), (1, 0.35)).astype(np.float32)
+    reach = _weights(mask**3 * height[:, None], grid.shape[1::-1]).cumsum()
     steps = (np.arange(_SWATCH_PIXELS) + 0.5) / _SWATCH_PIXELS * reach[-1]
     return np.asarray(grid.reshape(-1, 3)[np.searchsorted(reach, steps)])

@@ -27,8 +27,7 @@ BRANDS = (*MAIN_BRANDS, "mahindra", "belarus", "swaraj", "rostselmash")
 """The rest have too few photos, and together teach what another brand looks like."""
 TENTATIVE = ("rostselmash",)
 """Nearly all its photos share one source, and red combines of other makes pass for it."""
-# Above the 95% that is promised, because photos from new sources score a little lower.
-WANTED_PRECISION = 0.955
+WANTED_PRECISION = 0.95
 NUISANCE_RANK, SHRINKAGE = 384, 0.2
 _BLOCK_WEIGHTS = {"shape": 1.5, "bands": 1.5, "colours": 1.5, "texture": 1.25}
 

@@ -81,7 +81,7 @@ class Liveries:
         for title, entry in _table("brands", document.get("brands", {})).items():
             _check_keys(title, _table(title, entry), ("name", *KINDS))
             brand = slug(title)
-            self.names[brand] = str(entry.get("name", self.names.get(brand, title)))
+            self.names[brand] = str(entry.get("name") or self.names.get(brand, title))
             for kind in entry.keys() - {"name"}:
                 checked = self._checked(f"{title}.{kind}", entry[kind])
                 self._liveries.setdefault((brand, kind), []).extend(checked)

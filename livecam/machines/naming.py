@@ -125,7 +125,10 @@ class Namer:
         # Paint alone leads only where no brand with photos fits it, or the user expects the brand.
         if by_looks and by_looks[0].brand in agreeing and not self._expected:
             ceiling = by_looks[0].confidence
-            by_paint = [Candidate(c.brand, min(c.confidence, ceiling)) for c in by_paint]
+            alike = self._lookalikes(by_looks[0].brand, kind)
+            by_paint = [
+                Candidate(c.brand, min(c.confidence, ceiling)) for c in by_paint if c.brand in alike
+            ]
         ranked = sorted(by_looks + by_paint, key=lambda candidate: -candidate.confidence)
         candidates = [Candidate(c.brand, round(c.confidence, 3)) for c in ranked]
         plausible = agreeing | {candidate.brand for candidate in by_paint}

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from livecam.errors import SourceError, reason
-from livecam.machines.liveries import Liveries, slug
+from livecam.machines.liveries import KINDS, Liveries, slug
 
 NO_MACHINE, UNLABELLED = "none", "unlabelled"
 MAIN_BRANDS = (
@@ -57,31 +57,33 @@ def read_folder(folder: Path) -> list[Photo]:
 
 
 def read_table(table: Path) -> list[Photo]:
-    """A CSV with the columns file, brand and source, and perhaps kind."""
+    """A CSV with the columns file, brand and source, and perhaps kind. A title may come first."""
     try:
-        lines = [line for line in table.read_text("utf-8-sig").splitlines() if line.strip(",; \t")]
-        dialect = csv.Sniffer().sniff(lines[0] if lines else "", ",;\t")
-        header, *rows = (
-            [cell.strip() for cell in row]
-            for row in csv.reader(
-                lines, "excel", delimiter=dialect.delimiter, skipinitialspace=True
-            )
-        )
-    except (OSError, UnicodeError, csv.Error) as error:
-        raise SourceError(
-            f"cannot read {table} as UTF-8 CSV with a header: {reason(error)}"
-        ) from error
-    columns = [name.lower() for name in header]
-    for name in (name for name in _COLUMNS if name not in columns):
-        raise SourceError(f"the first row of {table} has no column {name!r}")
-    return [_photo(table, dict(zip(columns, row, strict=False))) for row in rows]
+        lines = table.read_text("utf-8-sig").splitlines(keepends=True)
+    except (OSError, UnicodeError) as error:
+        raise SourceError(f"cannot read {table} as UTF-8 text: {reason(error)}") from error
+    for delimiter in ",;\t":
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        rows = ([" ".join(cell.splitlines()).strip() for cell in row] for row in reader)
+        for row in rows:
+            if set(_COLUMNS) <= set(columns := [name.lower() for name in row]):
+                photos = [
+                    _photo(table, dict(zip(columns, r, strict=False))) for r in rows if any(r)
+                ]
+                if photos:
+                    return photos
+    raise SourceError(f"{table} needs a header with {', '.join(_COLUMNS)}, and rows below it")
 
 
 def _photo(table: Path, row: dict[str, str]) -> Photo:
     for name in (name for name in _COLUMNS if not row.get(name)):
         raise SourceError(f"{table} has no {name} in the row {','.join(row.values())!r}")
+    if (kind := row.get("kind", "").lower()) not in (*KINDS, NO_MACHINE, ""):
+        raise SourceError(
+            f"{table} has the kind {kind!r} for {row['file']}; use {', '.join(KINDS)}"
+        )
     path = table.parent / row["file"].replace("\\", "/")
-    return Photo(path, _as_name(row["brand"]), row["source"], row.get("kind", "").lower())
+    return Photo(path, _as_name(row["brand"]), row["source"], kind)
 
 
 def _as_name(text: str) -> str:

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from livecam.errors import ModelError, SourceError
-from livecam.images import Image, fitted, resized, size_of
+from livecam.images import Floats, Image, fitted, resized, size_of
 from livecam.machines import boxes, describing, locating
 from livecam.machines.liveries import Liveries
 from livecam.machines.model import BrandModel, Exemplars
@@ -28,6 +28,8 @@ MOST_PHOTOS = 5000
 # Built-in photos stop counting against a taught name when this part of its photos is nearest to
 # one make of them: they are probably of the same make.
 _LOOKALIKE = 0.4
+# A built-in brand's photos score about this when they are left out.
+USUAL_SCORE, MOST_GAIN = 0.5, 1.3
 _CROP_SIZE, _CROP_MARGIN = (480, 480), 0.18
 _TAUGHT_FINDER_SCORE = 0.75
 
@@ -105,17 +107,30 @@ def learn(
     brands = list(dict.fromkeys([*([] if only else base.brands), *taught]))
     exemplars = _joined(base.exemplars, new, _lookalikes(base.exemplars, new) - set(brands))
     regression = Regression(exemplars, brands)
+    vectors = [base.space.embed(features_of(specimen)) for specimen in specimens]
+    scores = regression.held_out_scores(vectors, new.sources)
+    gains = _gains(brands, specimens, scores)
     model = replace(
         base,
         exemplars=exemplars,
-        weights=regression.weights,
+        weights=regression.weights * gains,
         brands=brands,
         taught=taught,
         tentative=[brand for brand in base.tentative if brand not in taught],
         photos=[*base.photos, *(lesson.digest for lesson in lessons)],
     )
-    vectors = [base.space.embed(features_of(specimen)) for specimen in specimens]
-    return model, _expectations(model, specimens, regression.held_out_scores(vectors, new.sources))
+    return model, _expectations(model, specimens, [own * gains for own in scores])
+
+
+def _gains(brands: list[str], specimens: Sequence[Specimen], scores: Sequence[Floats]) -> Floats:
+    """A few exemplars give lower scores than the dozens that confidence was calibrated on."""
+    gains = np.ones(scores[0].shape[1], np.float32)
+    for column, brand in enumerate(brands):
+        pairs = zip(specimens, scores, strict=True)
+        own = [rows[0, column] for specimen, rows in pairs if specimen.photo.name == brand]
+        if own:
+            gains[column] = np.clip(USUAL_SCORE / max(np.mean(own), 1e-3), 1, MOST_GAIN)
+    return gains
 
 
 def _check_counts(photos: Iterable[Photo], usable: Iterable[Photo | Lesson], which: str) -> None:
@@ -173,7 +188,7 @@ def _joined(old: Exemplars, new: Exemplars, unlabel: set[str]) -> Exemplars:
 
 
 def _expectations(
-    model: BrandModel, specimens: Sequence[Specimen], scores: Sequence[np.ndarray]
+    model: BrandModel, specimens: Sequence[Specimen], scores: Sequence[Floats]
 ) -> list[NameReport]:
     namer, answers = Namer(model, Liveries()), Counter[tuple[str, str]]()
     for specimen, own in zip(specimens, scores, strict=True):

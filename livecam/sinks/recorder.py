@@ -110,9 +110,9 @@ class _Clip:
             options["tune"] = "zerolatency"  # Frames held in the encoder would die with a crash.
         rate = Fraction(min(source.rate or 25, 240)).limit_denominator(1001)
         stream = self._stream = self._container.add_stream("libx264", rate, options)
-        stream.width, stream.height = (length + length % 2 for length in size)
-        stream.pix_fmt, stream.thread_type = "yuv420p", "SLICE" if source.live else "FRAME"
         codec = stream.codec_context
+        codec.width, codec.height = (length + length % 2 for length in size)
+        codec.pix_fmt, codec.thread_type = "yuv420p", "SLICE" if source.live else "FRAME"
         stream.time_base = codec.time_base = Fraction(1, TICKS)
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
         codec.color_range = _LIMITED_RANGE

@@ -20,7 +20,7 @@ import numpy as np
 import screeninfo
 
 _USUAL_SCREEN = 1280, 720
-_POLL_SECONDS = 0.015
+_POLL_SECONDS = 0.004  # OpenCV keeps only the last key that was pressed between two polls.
 
 
 def _tell(*words: object) -> None:
@@ -56,7 +56,7 @@ class _Window:
     def __init__(self, title: str) -> None:
         cv2.namedWindow("livecam", cv2.WINDOW_NORMAL | cv2.WINDOW_KEEPRATIO | cv2.WINDOW_GUI_NORMAL)
         cv2.setWindowTitle("livecam", title)
-        self._size = 0, 0
+        self.screen, self._size = _screen_size(), (0, 0)
         self._was_visible = False
 
     def show(self, request: str) -> None:
@@ -66,6 +66,9 @@ class _Window:
         _tell("taken")
         if size != self._size:
             cv2.resizeWindow("livecam", *size)
+            if self._size == (0, 0):  # It was placed while still empty; later the user places it.
+                (room_x, room_y), (across, down) = self.screen, size
+                cv2.moveWindow("livecam", (room_x - across) // 2, (room_y - down) // 3)
             self._size = size
 
     def is_open(self) -> bool:
@@ -84,7 +87,7 @@ class _Window:
 def main() -> None:
     cv2.setNumThreads(1)
     window = _Window(sys.argv[1])
-    _tell("screen", *_screen_size())
+    _tell("screen", *window.screen)
     requests: queue.Queue[str] = queue.Queue(2)
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
     request = None

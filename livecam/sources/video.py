@@ -122,7 +122,7 @@ class VideoReader(Reader):
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
         if not self._stream.codec_context.is_open:
-            self._stream.thread_type = "AUTO"
+            self._stream.codec_context.thread_type = "AUTO"
         for packet in self._packets():
             for frame in decoding.decode(packet, lambda: self._report("is damaged")):
                 # AVI stores no presentation times; those that FFmpeg makes up are out of order.

@@ -43,7 +43,8 @@ def _trial(only: bool, seed: int) -> tuple[list[Answer], list[Answer]]:
         own = [photo for photo in held_out.photos() if photo.name == make]
         own = [replace(own[i], source=str(own[i].path)) for i in random.permutation(len(own))]
         lessons += [
-            teaching.lesson_from(p, base, detector.network) for p in own[: teaching.LEAST_PHOTOS]
+            teaching.lesson_from(p, detector.namer.model, detector.network)
+            for p in own[: teaching.LEAST_PHOTOS]
         ]
         tests += own[teaching.LEAST_PHOTOS :]
     usable = [lesson for lesson in lessons if isinstance(lesson, Lesson)]

@@ -122,3 +122,9 @@ def test_leaving_a_source_out_in_closed_form_equals_fitting_without_it(monkeypat
     whole = Regression(Exemplars(codes, names, kinds, sources), ["a", "b"])
     rest = Regression(Exemplars(codes[4:], names[4:], kinds[4:], sources[4:]), ["a", "b"])
     assert whole.without(0) == pytest.approx(np.pad(rest.weights, ((4, 0), (0, 0))), abs=1e-4)
+
+
+def test_a_model_saved_in_format_1_still_opens():
+    """Its crops are drawings. It claims another network, and its arrays are cut down to nothing."""
+    model = Path(__file__).with_name("format-1.model")
+    assert names(photo("Śliwka", 77), model) == ["Śliwka"]

@@ -1,0 +1,63 @@
+from pathlib import Path
+
+import pytest
+
+from livecam import SourceError
+from livecam.machines import evaluation
+from livecam.machines.detector import Detector
+from livecam.machines.photos import Photo, read_folder, split_by_source
+from tests.support import cli
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,brand,source,kind\na.jpg,john-deere,yard,tractor\n",
+        "\ufeffFile;Brand;Source;Kind\r\n\r\na.jpg;John Deere;yard;Tractor\r\n;;;\r\n",
+        "Our photos, 2026\nkind\tsource\tbrand\tfile\ntractor\tyard\tJOHN_DEERE \ta.jpg",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(text):
+    Path("photos.csv").write_text(text, "utf-8", newline="")
+    assert read_folder(Path()) == [Photo(Path.cwd() / "a.jpg", "john-deere", "yard", "tractor")]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("file,brand\na.jpg,fendt", "needs a header"),
+        ("file,brand,source\n", "rows below"),
+        ("file,brand,source\na.jpg,,yard", "no brand in the row 'a.jpg,,yard'"),
+        ("file,brand,source,kind\na.jpg,fendt,yard,traktor", "'traktor' for a.jpg"),
+    ],
+)
+def test_a_bad_table_names_its_fault(text, cause):
+    Path("photos.csv").write_text(text)
+    with pytest.raises(SourceError, match=cause):
+        read_folder(Path())
+
+
+def test_no_source_is_split_between_folds(data):
+    photos = read_folder(data / "farm/photos")
+    pairs = set(zip((photo.source for photo in photos), split_by_source(photos), strict=True))
+    assert len(pairs) == len({photo.source for photo in photos}) == 117
+    assert evaluation.known_photos(photos, Detector.load().namer.model) == 1360
+
+
+def test_evaluate_cross_validates_on_photos_that_the_model_has_seen(data):
+    taken, rows = {}, ["file,brand,source,kind"]
+    for photo in read_folder(data / "farm"):
+        own = taken.setdefault(photo.name, {})
+        if photo.name in (*evaluation.MAIN_BRANDS, "none") and (
+            photo.source in own or len(own) < 6
+        ):
+            own[photo.source] = own.get(photo.source, 0) + 1
+            rows += [f"{photo.path},{photo.name},{photo.source},{photo.kind}"] * (
+                own[photo.source] <= 3
+            )
+    Path("photos.csv").write_text("\n".join(rows))
+    done = cli("evaluate", ".")
+    assert "whole sources held out" in done.stderr
+    (line,) = [line for line in done.stdout.splitlines() if "Top candidate is right" in line]
+    model, classic = (float(word[:-1]) for word in line.split() if word.endswith("%"))
+    assert classic < 40 < 60 < model < 100

@@ -30,6 +30,7 @@ UNEXPECTED = 0.1
 PAINT_ONLY_SHARE = 0.6
 # Two brands are offered when together they are this likely, and the second this likely alone.
 EITHER, SECOND = 0.8, 0.2
+CLEAR_LEAD = 2.5
 LEAST_GUESS = 0.35
 # A track gets many tries at the threshold, and more looks do not tell it from a lookalike. In a
 # colour that other makes share, it must reach this confidence.
@@ -138,7 +139,11 @@ class Namer:
         trusted = ranked[0].brand in (*self.model.taught, *self._expected)
         if tracked and not trusted and self._lookalikes(ranked[0].brand, kind):
             bar = max(bar, CROWDED_BAR)
-        if self._is_sure(ranked[0], bar - STICKINESS * (ranked[0].brand == shown)):
+        if ranked[0].brand == shown:
+            bar -= STICKINESS
+        elif len(by_looks) > 1:  # A near tie is no answer, however well both brands score.
+            bar = max(bar, CLEAR_LEAD * by_looks[1].confidence)
+        if self._is_sure(ranked[0], bar):
             return Verdict(kind, ranked[0].brand, candidates, self.title(ranked[0].brand))
         return Verdict(kind, None, candidates, self._hedge(ranked, plausible))
 

@@ -67,6 +67,7 @@ def correctness_inputs(evidence: Evidence, chances: Doubles) -> list[float]:
 class Namer:
     def __init__(self, model: BrandModel, liveries: Liveries, brands: Iterable[str] = ()) -> None:
         self.model, self._liveries = model, liveries
+        brands = list(brands)  # It is read twice, and may be an iterator.
         self._paint_only = [brand for brand in liveries.names if brand not in model.brands]
         known = {slug(brand): brand for brand in (*model.brands, *self._paint_only)}
         for brand in (brand for brand in brands if slug(brand) not in known):

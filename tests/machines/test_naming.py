@@ -173,3 +173,8 @@ def test_the_classic_rule(palette, hue, answer):
 
 def test_what_ships_stays_under_ten_megabytes():
     assert sum(path.stat().st_size for path in (*DATA.iterdir(), *SAMPLES.iterdir())) < 10e6
+
+
+def test_brands_may_be_an_iterator():
+    (visitor,) = livecam.identify(sample("john-deere"), brands=iter(["fendt", "claas"]))
+    assert visitor.brand is None

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from livecam.errors import LivecamError, ModelError, OutputError, SourceError, UsageError
 
 if TYPE_CHECKING:
+    from livecam.archive.scanning import scan
+    from livecam.archive.sightings import Sighting
     from livecam.color.pca import PcaCompressor
     from livecam.color.quantizer import Quantization, Quantizer
     from livecam.frame import Frame, FrameResult
@@ -28,11 +30,13 @@ __all__ = [
     "PcaCompressor",
     "Quantization",
     "Quantizer",
+    "Sighting",
     "SourceError",
     "UsageError",
     "identify",
     "open_source",
     "process",
+    "scan",
     "teach",
 ]
 
@@ -48,6 +52,8 @@ _HOMES = {
     "identify": "machines.detector",
     "open_source": "sources",
     "process": "pipeline",
+    "Sighting": "archive.sightings",
+    "scan": "archive.scanning",
     "teach": "machines.teaching",
 }
 

@@ -1,4 +1,4 @@
-"""The one loop. `run`, `demo` and `process` all send their frames through a Pipeline."""
+"""The one loop. `run`, `demo`, `scan` and `process` all send their frames through a Pipeline."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ from livecam.images import Colors, Size, bgr_color
 from livecam.machines import paint
 from livecam.machines.classic import classic_verdict
 from livecam.machines.machine import Machine
-from livecam.options import COLORS, WORK_SIZE, DetectorKind
+from livecam.options import COLORS, LOOK_INTERVAL, WORK_SIZE, DetectorKind, checked_choice
 from livecam.sources import Location, open_source
 
 if TYPE_CHECKING:
@@ -42,17 +42,30 @@ class Settings:
     weights: str | os.PathLike[str] | None = None
 
 
+def settings_from(caller: str, options: dict[str, Any]) -> Settings:
+    for name in options.keys() - {field.name for field in fields(Settings)}:
+        raise UsageError(f"{caller}() has no option {name!r}")
+    return Settings(**options)
+
+
 class Pipeline:
-    def __init__(self, settings: Settings, live: bool = False) -> None:
-        if settings.detector not in tuple(DetectorKind):
-            choices = ", ".join(DetectorKind)
-            raise UsageError(f"detector must be one of {choices}, not {settings.detector!r}")
+    def __init__(
+        self,
+        settings: Settings,
+        live: bool = False,
+        look_interval: float = LOOK_INTERVAL,
+        names_needed: bool = False,
+    ) -> None:
+        """Without the network's weights it goes on and names nothing, unless `names_needed`."""
+        checked_choice("detector", settings.detector, DetectorKind)
         self.settings = settings
         self._start_colors()
         self._detector: Detector | None = None
         self._tracker: Tracker | None = None
         if settings.detector == DetectorKind.MODEL:
-            self._load_detector(live)
+            self._load_detector(live, look_interval, names_needed)
+        elif names_needed:
+            raise UsageError(f"sightings need the detector `model`, not `{settings.detector}`")
 
     def __enter__(self) -> Self:
         return self
@@ -78,10 +91,13 @@ class Pipeline:
     def step(self, frame: Frame) -> FrameResult:
         if frame.picture is not None:
             self._start_colors()
-            return self.colored(
-                frame, self._detector.identify(frame.image) if self._detector else []
-            )
-        return self.colored(frame, self._tracker.update(frame) if self._tracker else [])
+        return self.colored(frame, self.machines(frame))
+
+    def machines(self, frame: Frame) -> list[Machine]:
+        """The detector's stage alone, which is all that a scan needs."""
+        if frame.picture is not None:
+            return self._detector.identify(frame.image) if self._detector else []
+        return self._tracker.update(frame) if self._tracker else []
 
     def change(self, colors: int, pca: int | None) -> None:
         self.settings = replace(self.settings, colors=colors, pca=pca)
@@ -103,7 +119,7 @@ class Pipeline:
         self._quantizer = Quantizer(self.settings.colors, self.settings.work_size)
         self._pca = None if self.settings.pca is None else PcaCompressor(self.settings.pca)
 
-    def _load_detector(self, live: bool) -> None:
+    def _load_detector(self, live: bool, look_interval: float, needed: bool) -> None:
         from livecam.machines.detector import Detector
         from livecam.machines.tracking import Tracker
 
@@ -111,9 +127,11 @@ class Pipeline:
         try:
             self._detector = Detector.load(given.model, given.brands, given.liveries, given.weights)
         except WeightsError as error:
+            if needed:
+                raise
             log.warning("No machines will be named: %s", error)
         else:
-            self._tracker = Tracker(self._detector, live)
+            self._tracker = Tracker(self._detector, live, look_interval)
 
 
 def reserved_paints(machines: list[Machine], places: int) -> Colors:
@@ -142,10 +160,9 @@ def process(
     **settings: Any,
 ) -> Iterator[FrameResult]:
     """The whole pipeline as a generator. `settings` are the fields of `Settings`."""
-    for name in settings.keys() - {field.name for field in fields(Settings)}:
-        raise UsageError(f"process() has no option {name!r}")
+    given = settings_from("process", settings)
     with (
         open_source(source, start=start, duration=duration, size=size, fps=fps) as frames,
-        Pipeline(Settings(**settings), frames.reader.live) as pipeline,
+        Pipeline(given, frames.reader.live) as pipeline,
     ):
         yield from map(pipeline.step, frames)

@@ -5,13 +5,17 @@ release the GIL instead, and share a plain thread pool.
 """
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
 import numba
+
+from livecam.errors import LivecamError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,9 +24,25 @@ Result = TypeVar("Result")
 MAX_THREADS = 8
 
 
-def thread_count() -> int:
+_own = threading.local()
+
+
+def core_count() -> int:
     """The cores that this process may use, or NUMBA_NUM_THREADS."""
-    return min(int(numba.config.NUMBA_NUM_THREADS), MAX_THREADS)
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+def thread_count() -> int:
+    return 1 if is_confined() else min(core_count(), MAX_THREADS)
+
+
+def confine() -> None:
+    """This thread is one of many workers, so its kernels and decoders take no further cores."""
+    _own.confined = True
+
+
+def is_confined() -> bool:
+    return hasattr(_own, "confined")
 
 
 @cache
@@ -52,3 +72,26 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
             if len(pending) > 2 * thread_count():
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
+
+
+class Errands:
+    """Calls made in order on one thread. A failure is raised again in the sender."""
+
+    def __init__(self, name: str, most_waiting: int) -> None:
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix=f"livecam-{name}")
+        self._pending: deque[Future[object]] = deque()
+        self._most_waiting = most_waiting
+
+    def send(self, work: Callable[..., object], *arguments: object) -> None:
+        pending = self._pending
+        pending.append(self._worker.submit(work, *arguments))
+        while pending and (len(pending) > self._most_waiting or pending[0].done()):
+            pending.popleft().result()
+
+    def finish(self, last: Callable[[], object], quietly: bool) -> None:
+        """`quietly` is for after a failure, since the first one is the one to tell."""
+        self._pending.append(self._worker.submit(last))
+        self._worker.shutdown()
+        with suppress(*[LivecamError] * quietly):
+            while self._pending:
+                self._pending.popleft().result()

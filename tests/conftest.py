@@ -1,12 +1,11 @@
 import os
-import shutil
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
-from tests.support import Desktop
+from tests.support import Desktop, dask_cluster, program
 
 
 @pytest.fixture(autouse=True)
@@ -28,9 +27,8 @@ def data():
 
 @pytest.fixture(scope="session")
 def _x_server():
-    for program in ("Xvfb", "xdotool", "openbox", "wmctrl"):
-        if not shutil.which(program):
-            pytest.skip(f"{program} is not installed")
+    for name in ("Xvfb", "xdotool", "openbox", "wmctrl"):
+        program(name)
     arguments = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-noreset"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as server:
         display = ":" + server.stdout.readline().strip()
@@ -42,6 +40,34 @@ def _x_server():
             yield display
             manager.kill()
         server.terminate()
+
+
+@pytest.fixture
+def browse():
+    """Opens a file in headless Chromium. The page may not fail, ask, or reach for the network."""
+    from playwright.sync_api import sync_playwright
+
+    trouble = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        page = browser.new_page(offline=True)
+        page.on("pageerror", trouble.append)
+        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
+
+        def visit(path):
+            page.goto(Path(path).resolve().as_uri())
+            return page
+
+        yield visit
+        browser.close()
+    assert not trouble
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with dask_cluster() as (address, _):
+        yield address
 
 
 @pytest.fixture

@@ -5,8 +5,9 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import cv2
@@ -47,6 +48,28 @@ def running(*arguments, command=COMMAND):
             yield child
         finally:
             child.kill()
+
+
+@contextmanager
+def dask_cluster():
+    """A scheduler and two workers on loopback. Yields the address and the workers' processes."""
+    dask = [sys.executable, "-m", "dask"]
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        note = Path(folder, "scheduler.json")
+        local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+
+        def start(*arguments):
+            command = [*dask, *arguments, *local, "--scheduler-file", note]
+            child = stack.enter_context(
+                subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+            )
+            stack.callback(child.kill)
+            return child
+
+        start("scheduler", "--port", "0")
+        workers = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        wait_for(lambda: note.exists() and note.read_text().endswith("}"))
+        yield json.loads(note.read_text())["address"], workers
 
 
 def wait_for(condition, seconds=60):

@@ -10,14 +10,22 @@ from typing import Annotated
 import typer
 
 from livecam import __version__
-from livecam.cli import cameras, evaluate, identify, run, teach
+from livecam.cli import cameras, evaluate, identify, run, scan, teach
 from livecam.cli.console import INTERRUPTED, MessageHandler
 from livecam.errors import LivecamError, UsageError
 
 app = typer.Typer(
     pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
-COMMANDS = run.run, run.demo, cameras.cameras, identify.identify, teach.teach, evaluate.evaluate
+COMMANDS = (
+    run.run,
+    run.demo,
+    cameras.cameras,
+    identify.identify,
+    scan.scan,
+    teach.teach,
+    evaluate.evaluate,
+)
 for command in COMMANDS:
     app.command()(command)
 _OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-completion")

@@ -4,12 +4,17 @@ import logging
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 
 from livecam.errors import without_secrets
 
 INTERRUPTED = 130
+_LINE_SECONDS = 15
+
+log = logging.getLogger(__name__)
 
 
 def printable(text: str) -> str:
@@ -25,9 +30,9 @@ class MessageHandler(logging.Handler):
 
 @contextmanager
 def progress_bar(title: str, total: float | None) -> Iterator[Callable[[float], None]]:
-    """Yields a function that advances it. It shows only on a terminal."""
+    """Yields a function that advances it. Off a terminal it is a line now and then."""
     if not sys.stderr.isatty():
-        yield lambda _: None
+        yield _progress_lines(title, total)
         return
     from rich import progress
     from rich.console import Console
@@ -39,9 +44,29 @@ def progress_bar(title: str, total: float | None) -> Iterator[Callable[[float], 
         progress.TimeRemainingColumn() if total else progress.TimeElapsedColumn(),
     )
     console = Console(stderr=True)
-    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+    with progress.Progress(
+        *columns, console=console, transient=True, redirect_stdout=False, speed_estimate_period=600
+    ) as bar:
         task = bar.add_task(printable(title), total=total)
         yield lambda amount: bar.advance(task, amount)
+
+
+def _progress_lines(title: str, total: float | None) -> Callable[[float], None]:
+    began = told = time.monotonic()
+    done = 0.0
+
+    def advance(amount: float) -> None:
+        nonlocal done, told
+        done, now = done + amount, time.monotonic()
+        if total and 0 < done < total and now - told >= _LINE_SECONDS:
+            told, left = now, timedelta(seconds=round((now - began) * (total - done) / done))
+            log.info("%s: %.0f%%, about %s left", title, 100 * done / total, left)
+
+    return advance
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count} {thing}{'s' * (count != 1)}"
 
 
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
@@ -56,6 +81,19 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[objec
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))
     Console(width=None if sys.stdout.isatty() else 400).print(table, "")
+
+
+@contextmanager
+def interrupted_by_signals(farewell: str) -> Iterator[None]:
+    """For a job that can be left at any point: SIGTERM and SIGHUP act as Ctrl-C does."""
+    at_once = threading.Event()
+    at_once.set()
+    try:
+        with stopping_on_signals(at_once):
+            yield
+    except KeyboardInterrupt:
+        log.info("%s", farewell)
+        raise
 
 
 @contextmanager

@@ -111,7 +111,18 @@ Log = Annotated[
     Path | None,
     _option("Saving", metavar="FILE", help="One JSON line per frame; - is standard output."),
 ]
+RecordSightings = Annotated[
+    Path | None,
+    _option("Saving", metavar="FOLDER", help="List visits here, and record machines that move."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+
+Jobs = Annotated[
+    int | None, _number("Workers", options.JOBS, "-j", "--jobs", help="Cores to use; default all.")
+]
+Scheduler = Annotated[
+    str | None, _option("Workers", metavar="ADDRESS", help="Run the tasks on this Dask cluster.")
+]
 
 Start = Annotated[
     str | None, _option("Source", metavar="TIME", help="Begin here: seconds or MM:SS.")

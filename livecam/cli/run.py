@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from livecam.cli import options
-from livecam.cli.console import INTERRUPTED, progress_bar, stopping_on_signals
-from livecam.errors import OutputError
+from livecam.cli.console import INTERRUPTED, counted, progress_bar, stopping_on_signals
+from livecam.errors import OutputError, UsageError
 from livecam.options import COLORS, CRF, WORK_SIZE, DetectorKind, View
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ def run(
     output_size: options.OutputSize = None,
     crf: options.Crf = CRF.default,
     log: options.Log = None,
+    record_sightings: options.RecordSightings = None,
     start: options.Start = None,
     duration: options.Duration = None,
     size: options.CameraSize = None,
@@ -56,11 +57,14 @@ def run(
     """Show a camera, stream, video or picture in a few colours, and name its machines."""
     part = options.seconds("--start", start) or 0.0, options.seconds("--duration", duration)
     mode, saved_size = options.width_and_height("--size", size), options.clip_size(output_size)
+    if record_sightings and detector != DetectorKind.MODEL:
+        raise UsageError(f"--record-sightings needs the detector `model`, not `{detector}`")
 
     from livecam.overlay.views import Look
     from livecam.pipeline import Pipeline, Settings
-    from livecam.player.outputs import Outputs, Saving
+    from livecam.player.outputs import Outputs
     from livecam.player.playback import Playback
+    from livecam.sinks.saving import Saving
     from livecam.sinks.window import Window
     from livecam.sources import open_source
 
@@ -68,17 +72,19 @@ def run(
         frames = open_source(source, start=part[0], duration=part[1], size=mode, fps=fps)
         reader = stack.enter_context(frames).reader
         saving, inputs = (
-            Saving(output, log, force, saved_size, crf),
+            Saving(output, log, force, saved_size, crf, record_sightings),
             filter(None, (model, liveries)),
         )
         outputs = stack.enter_context(Outputs(saving, reader, [*inputs]))
         window = None if no_window else stack.enter_context(Window(f"livecam - {reader.name}"))
         settings = Settings(colors, work_size, pca, detector, brands, model, liveries, weights)
-        pipeline = stack.enter_context(Pipeline(settings, reader.live))
+        pipeline = stack.enter_context(
+            Pipeline(settings, reader.live, names_needed=bool(record_sightings))
+        )
         playback = Playback(frames, pipeline, outputs, Look(view, mirror, not no_hud))
         if window and not window.opened():
             window = None
-            _do_without_display(playback, saves=bool(output or log))
+            _do_without_display(playback, saves=bool(output or log or record_sightings))
         with stopping_on_signals(playback.stop):
             seconds = _play(playback, window)
             stack.close()  # A signal must not break into finishing the clip.
@@ -127,7 +133,7 @@ def _play(playback: "Playback", window: "Window | None") -> float:
 
 
 def _summary(playback: "Playback", window: "Window | None", seconds: float) -> str:
-    parts = [f"{playback.frames} frame{'s' * (playback.frames != 1)} in {seconds:.1f} s"]
+    parts = [f"{counted(playback.frames, 'frame')} in {seconds:.1f} s"]
     if playback.source.reader.live:
         parts[0] += f", {playback.source.dropped} dropped"
     if window and (delay := window.usual_delay()) is not None:

@@ -17,6 +17,10 @@ def extent(box: Box) -> Box:
     return np.tile(box[2:] - box[:2], 2)
 
 
+def centre(box: Box) -> Box:
+    return (box[:2] + box[2:]) / 2
+
+
 def shared_area(first: Box, second: Box) -> float:
     return area(np.concatenate([np.maximum(first, second)[:2], np.minimum(first, second)[2:]]))
 
@@ -53,5 +57,5 @@ def cropped(image: Image, box: Box) -> Image:
 
 def square(box: Box, factor: float, size: Size) -> Box:
     """A square `factor` times as large around the box, as far as the image reaches."""
-    centre, reach = (box[:2] + box[2:]) / 2, factor * extent(box).max() / 2
-    return clipped(np.concatenate([centre - reach, centre + reach]), size)
+    reach = factor * extent(box).max() / 2
+    return clipped(np.concatenate([centre(box) - reach, centre(box) + reach]), size)

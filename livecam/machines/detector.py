@@ -1,5 +1,6 @@
 """The detector: the network, a brand model and the liveries, put to work on pictures."""
 
+import hashlib
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,12 +11,13 @@ import numpy as np
 
 from livecam.images import Colors, Image, Size, checked_image, hex_color, size_of
 from livecam.machines import boxes, describing, locating, paint
-from livecam.machines.liveries import Liveries
+from livecam.machines.liveries import Liveries, slug
 from livecam.machines.locating import Spot
 from livecam.machines.machine import Machine
 from livecam.machines.model import BrandModel, Evidence
+from livecam.machines.model_file import BUILT_IN
 from livecam.machines.naming import Namer, Verdict
-from livecam.machines.network import Network, shared_network
+from livecam.machines.network import DATA, FINDER, Network, shared_network
 from livecam.machines.teaching import load_model
 
 PathLike = str | os.PathLike[str]
@@ -24,7 +26,7 @@ SMALLEST_SIDE = 10
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Observation:
     """One look at one machine."""
 
     spot: Spot
@@ -45,46 +47,60 @@ class Detector:
         liveries: PathLike | None = None,
         weights: PathLike | None = None,
     ) -> "Detector":
-        if isinstance(brands, str):
-            brands = [brand for brand in brands.split(",") if brand.strip()]
         network = shared_network(Path(weights) if weights else None)
         path = Path(model) if model else None
         stamp = path.stat().st_mtime_ns if path and path.exists() else 0
         colours = Liveries(Path(liveries)) if liveries else _built_in_liveries()
-        return cls(network, Namer(_cached_model(path, stamp, network), colours, brands))
+        return cls(network, Namer(_cached_model(path, stamp, network), colours, brand_list(brands)))
 
-    def examine(self, image: Image, spot: Spot, mirror: bool = False) -> Sighting:
+    def examine(self, image: Image, spot: Spot, mirror: bool = False) -> Observation:
         description = describing.describe(self.network, describing.crop_of(image, spot.box), mirror)
         evidence = self.namer.model.evidence(description, spot.score)
-        return Sighting(spot, evidence, paint.swatches(description.pixels))
+        return Observation(spot, evidence, paint.swatches(description.pixels))
 
     def warm_up(self, image: Image) -> None:
         self.examine(image, Spot(np.array([0.0, 0, *size_of(image)]), 0.0))
 
-    def sightings(self, image: Image) -> list[Sighting]:
+    def observations(self, image: Image) -> list[Observation]:
         """Everything that a picture can tell: all its tiles, each machine also in the mirror."""
-        found: list[Sighting] = []
+        found: list[Observation] = []
         for spot in filter(is_large_enough, locating.find_all(self.network, image)):
             first = self.examine(image, spot)
             if first.evidence.presence > -2:  # Otherwise the mirror will not change the answer.
                 evidence = first.evidence.mixed(
                     self.examine(image, spot, mirror=True).evidence, 0.5
                 )
-                found += [Sighting(spot, evidence, first.swatches)] * (evidence.presence > 0)
-        return sorted(found, key=lambda sighting: -boxes.area(sighting.spot.box))
+                found += [Observation(spot, evidence, first.swatches)] * (evidence.presence > 0)
+        return sorted(found, key=lambda observation: -boxes.area(observation.spot.box))
 
     def identify(self, image: Image) -> list[Machine]:
         return [
             as_machine(id, self.namer.verdict(s.evidence), s.spot.box, s.swatches, size_of(image))
-            for id, s in enumerate(self.sightings(image), 1)
+            for id, s in enumerate(self.observations(image), 1)
         ]
+
+
+def brand_list(brands: Iterable[str]) -> list[str]:
+    return [b for b in brands.split(",") if b.strip()] if isinstance(brands, str) else list(brands)
+
+
+def settings_digest(
+    model: PathLike | None, brands: Iterable[str], liveries: PathLike | None
+) -> str:
+    """Changes with anything that a detector's answers depend on."""
+    digest = hashlib.sha256(repr(sorted(map(slug, brand_list(brands)))).encode())
+    for path in filter(None, (FINDER, model or BUILT_IN, DATA / "liveries.toml", liveries)):
+        digest.update(Path(path).read_bytes())
+    return digest.hexdigest()[:16]
 
 
 def is_large_enough(spot: Spot) -> bool:
     return bool(boxes.extent(spot.box).min() >= SMALLEST_SIDE)
 
 
-def as_machine(id: int, verdict: Verdict, box: boxes.Box, swatches: Colors, size: Size) -> Machine:
+def as_machine(
+    id: int, verdict: Verdict, box: boxes.Box, swatches: Colors, size: Size, missed: bool = False
+) -> Machine:
     return Machine(
         id,
         verdict.kind,
@@ -94,6 +110,7 @@ def as_machine(id: int, verdict: Verdict, box: boxes.Box, swatches: Colors, size
         boxes.pixel_box(box, size),
         [hex_color(color) for color in swatches],
         verdict.label,
+        missed,
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from livecam import change
 from livecam.images import Image, Size, fitted, resized, size_of
 from livecam.machines import boxes
 from livecam.machines.boxes import Box
@@ -17,6 +18,7 @@ _GRID = np.stack(np.meshgrid(*[np.linspace(0.25, 0.75, 5)] * 2), -1).reshape(-1,
 _OPPONENTS = np.array([[1, 0, 0.2], [-1, -1, 0.2], [0, 1, 0.2]], np.float32)
 _LEAST_POINTS = 5
 _ROUND_TRIP_PIXELS = 1.0
+_SCENE_GRID = np.stack(np.meshgrid(*[np.linspace(0.04, 0.96, 10)] * 2), -1).reshape(-1, 2)
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,9 @@ class Jolts:
         self._least, self._usual = least, 0.0
 
     def between(self, before: np.ndarray, after: np.ndarray) -> bool:
-        change = cv2.norm(before, after, cv2.NORM_L1) / before.size
-        sudden = change > max(self._least, CUT_SURPRISE * self._usual)
-        self._usual += 0.4 * (min(change, max(2 * self._usual, self._least)) - self._usual)
+        step = cv2.norm(before, after, cv2.NORM_L1) / before.size
+        sudden = step > max(self._least, CUT_SURPRISE * self._usual)
+        self._usual += 0.4 * (min(step, max(2 * self._usual, self._least)) - self._usual)
         return sudden
 
 
@@ -68,13 +70,43 @@ def followed(box: Box, before: Glimpse, after: Glimpse) -> Box | None:
     """Median flow: the box moved with those of its points that can be followed there and back."""
     small = box * before.scale
     start = (small[:2] + _GRID * (small[2:] - small[:2])).astype(np.float32)
+    start, end = _there_and_back(before, after, start)
+    if len(start) < _LEAST_POINTS:
+        return None
+    shift: Box = np.tile(np.median(end - start, axis=0), 2)
+    return box + shift / before.scale
+
+
+def with_the_scenery(box: Box, before: Glimpse, after: Glimpse, hidden: list[Box]) -> Box:
+    """Where a box that stood still is after the camera's pan and zoom."""
+    points = _SCENE_GRID * before.size
+    for other in hidden:
+        points = points[((points < other[:2]) | (points > other[2:])).any(axis=1)]
+    if len(points) < _LEAST_POINTS:
+        return box
+    start, end = _there_and_back(before, after, (points * before.scale[:2]).astype(np.float32))
+    matrix = cv2.estimateAffinePartial2D(start, end)[0] if len(start) >= _LEAST_POINTS else None
+    if matrix is None:
+        return box
+    corners = cv2.transform((box * before.scale).reshape(1, 2, 2), matrix)
+    return np.asarray(corners.ravel() / before.scale)
+
+
+def changed_areas(before: Glimpse, after: Glimpse) -> list[Box]:
+    cells = change.changed(change.relief(before.grey), change.relief(after.grey))
+    joined = cv2.dilate(cells.view(np.uint8), np.ones(change.WINDOW, np.uint8))
+    areas = cv2.connectedComponentsWithStats(joined)[2][1:, :4].astype(float)
+    areas[:, 2:] += areas[:, :2]
+    return list(areas * np.tile(np.divide(after.size, cells.shape[::-1]), 2))
+
+
+def _there_and_back(
+    before: Glimpse, after: Glimpse, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     end, arrived = _flow(before.grey, after.grey, start)
     back, returned = _flow(after.grey, before.grey, end)
     good = arrived & returned & (np.abs(back - start).max(axis=1) < _ROUND_TRIP_PIXELS)
-    if good.sum() < _LEAST_POINTS:
-        return None
-    shift: Box = np.tile(np.median((end - start)[good], axis=0), 2)
-    return box + shift / before.scale
+    return start[good], end[good]
 
 
 def _flow(before: Image, after: Image, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

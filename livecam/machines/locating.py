@@ -39,6 +39,12 @@ def tiles(size: Size) -> list[Box]:
     return [np.array([x[0], y[0], x[1], y[1]]) * np.tile(size, 2) for y in ends for x in ends]
 
 
+def tile_around(box: Box, size: Size) -> Box:
+    reach = TILE_SHARE * np.array(size)
+    corner = np.clip((box[:2] + box[2:] - reach) / 2, 0, size - reach)
+    return np.concatenate([corner, corner + reach])
+
+
 def find(network: Network, image: Image) -> list[Spot]:
     size = look_size(size_of(image))
     cells = network(resized(image, size)).cells

@@ -27,7 +27,10 @@ class Machine:
     """Hex colours, the body's first."""
     label: str
     """For the screen: "Fendt", "Case IH or Massey Ferguson", "Bizon?" or "Unknown"."""
+    missed: bool = False
+    """The last look did not find it, so it may be gone."""
 
     def to_dict(self) -> dict[str, Any]:
         candidates = [dict(vars(candidate)) for candidate in self.candidates]
-        return {**vars(self), "candidates": candidates, "box": list(self.box)}
+        fields = {name: value for name, value in vars(self).items() if name != "missed"}
+        return {**fields, "candidates": candidates, "box": list(self.box)}

@@ -7,7 +7,7 @@ import numpy as np
 
 from livecam.machines import boxes, flow
 from livecam.machines.boxes import Box
-from livecam.machines.detector import Sighting
+from livecam.machines.detector import Observation
 from livecam.machines.naming import Namer
 
 # Older evidence fades to a third over this many equally good looks.
@@ -26,20 +26,20 @@ _REPAINT_DISTANCE = 45
 
 
 class Track:
-    def __init__(self, sighting: Sighting, time: float, namer: Namer) -> None:
+    def __init__(self, observation: Observation, time: float, namer: Namer) -> None:
         self.id = 0
         """Given when it is first shown."""
-        self.box = self.target = sighting.spot.box
+        self.box = self.target = observation.spot.box
         self.at_look = self.target
         """Where it was when the look under way began."""
         self.seen = self.examined = time
         self.misses = self.looks = 0
         self.shown = False
-        self.evidence, self.swatches = sighting.evidence, sighting.swatches
+        self.evidence, self.swatches = observation.evidence, observation.swatches
         self.verdict = namer.verdict(self.evidence)
         self._weight, self._namer = 0.0, namer
         self._jolts = flow.Jolts(SWAP_CHANGE)
-        self.add(sighting, time)
+        self.add(observation, time)
 
     def follow(self, before: flow.Glimpse, after: flow.Glimpse, elapsed: float) -> bool:
         """Move with the picture. False if something else has taken the machine's place."""
@@ -56,19 +56,19 @@ class Track:
         self.target = self.target + 0.7 * (box - self.at_look)
         self.seen, self.misses = time, 0
 
-    def is_lost(self, time: float) -> bool:
-        return self.misses > 0 and time - self.seen > PATIENCE
+    def is_lost(self, time: float, look_interval: float) -> bool:
+        return self.misses > 0 and time - self.seen > max(PATIENCE, 2.5 * look_interval)
 
-    def add(self, sighting: Sighting, time: float) -> None:
-        if self.verdict.brand and self._namer.verdict(sighting.evidence).brand not in (
+    def add(self, observation: Observation, time: float) -> None:
+        if self.verdict.brand and self._namer.verdict(observation.evidence).brand not in (
             None,
             self.verdict.brand,
         ):
             self._weight = 0.0  # It is another machine now, and the old evidence is not about it.
         # A large, clear, telling view outweighs several distant or doubtful ones.
-        evidence = sighting.evidence
+        evidence = observation.evidence
         weight = (
-            math.exp(evidence.detail + TELLING * evidence.brands.max()) * sighting.spot.score**2
+            math.exp(evidence.detail + TELLING * evidence.brands.max()) * observation.spot.score**2
         )
         self._weight = self._weight * (1 - 1 / MEMORY_LOOKS) + weight
         self.evidence = self.evidence.mixed(evidence, weight / self._weight)
@@ -78,10 +78,10 @@ class Track:
         self.evidence = replace(self.evidence, averaged=1 - weight / self._weight)
         on_screen = self.verdict.brand if self.looks > 1 else None
         self.verdict = self._namer.verdict(self.evidence, tracked=True, shown=on_screen)
-        self._repaint(sighting)
+        self._repaint(observation)
 
-    def _repaint(self, sighting: Sighting) -> None:
+    def _repaint(self, observation: Observation) -> None:
         """Swatches enter the palette, so they change only when they are plainly out of date."""
-        distances = np.linalg.norm(self.swatches - sighting.swatches[0].astype(float), axis=1)
-        if distances.min() > _REPAINT_DISTANCE or len(sighting.swatches) > len(self.swatches):
-            self.swatches = sighting.swatches
+        distances = np.linalg.norm(self.swatches - observation.swatches[0].astype(float), axis=1)
+        if distances.min() > _REPAINT_DISTANCE or len(observation.swatches) > len(self.swatches):
+            self.swatches = observation.swatches

@@ -31,12 +31,12 @@ def draw_machines(
 ) -> None:
     """Labels keep clear of each other and of what is `taken`."""
     for machine, box in placed:
-        _draw_box(canvas, box, AMBER if machine.brand else WHITE)
+        draw_box(canvas, box, AMBER if machine.brand else WHITE)
     for machine, box in placed:
         taken.append(_draw_label(canvas, machine, box, taken))
 
 
-def _draw_box(canvas: Canvas, box: Rectangle, color: Color) -> None:
+def draw_box(canvas: Canvas, box: Rectangle, color: Color) -> None:
     left, top, right, bottom = box
     line, bold = canvas.px(1), canvas.px(3)
     arm = min(canvas.px(18), (right - left) // 3, (bottom - top) // 3)

@@ -54,6 +54,12 @@ def render_machines(image: Image, machines: list[Machine]) -> Image:
     return canvas.image
 
 
+def render_box(image: Image, box: hud.Rectangle) -> Image:
+    canvas = Canvas(image.copy())
+    hud.draw_box(canvas, box, hud.AMBER)
+    return canvas.image
+
+
 def _compose(sources: list[Image], size: Size, mirror: bool) -> tuple[Canvas, list[hud.Rectangle]]:
     width, height = fitted(size_of(sources[0]), (max(1, size[0] // len(sources)), size[1]))
     width = size[0] if len(sources) == 1 and size[0] - width == 1 else width  # Rounding.

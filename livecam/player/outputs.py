@@ -2,36 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from livecam.errors import UsageError
 from livecam.frame import FrameResult
-from livecam.images import Size, fitted
-from livecam.options import CRF
+from livecam.images import Image, Size
 from livecam.overlay.views import Look, render
-from livecam.sinks import pictures, recorder
+from livecam.sinks import clip, pictures
 from livecam.sinks.log import open_log
 from livecam.sinks.recorder import Recorder
+from livecam.sinks.saving import Saving
 from livecam.sinks.target import Target, check_target
 from livecam.sources.source import Reader
 
-
-@dataclass(frozen=True)
-class Saving:
-    output: Path | None = None
-    log: Path | None = None
-    force: bool = False
-    size: Size | int | None = None
-    """Exactly this width and height, or this long side."""
-    crf: int = CRF.default
-
-    def size_for(self, natural: Size) -> Size:
-        if isinstance(self.size, int):
-            return fitted(natural, (self.size, self.size))
-        return self.size or natural
+if TYPE_CHECKING:
+    from livecam.archive.live import SightingRecorder
 
 
 class Outputs:
@@ -46,12 +34,15 @@ class Outputs:
         self._log: Callable[[FrameResult], None] | None = None
         self._picture: Target | None = None
         self._folder: pictures.PictureFolder | None = None
+        self._sightings: SightingRecorder | None = None
         with ExitStack() as stack:
             if saving.log:
                 self._open_log(saving.log, stack)
             stack.enter_context(self._recording)
             if saving.output:
                 self._open_output(saving.output)
+            if saving.sightings:
+                self._open_sightings(saving.sightings, stack)
             self._stack = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -65,13 +56,27 @@ class Outputs:
     ) -> None:
         self._stack.__exit__(kind, error, at)
 
+    @property
+    def seconds_recorded(self) -> float | None:
+        """Of the clip under way."""
+        if self.recorder:
+            return self.recorder.seconds
+        return self._sightings.seconds if self._sightings else None
+
     def write(self, result: FrameResult, look: Look) -> None:
         if self._log:
             self._log(result)
-        size = self._saving.size_for(look.natural_size(result))
+        natural = look.natural_size(result)
+        size = self._saving.size_for(natural)
+
+        @cache
+        def for_clip(established: Size | None) -> Image:
+            return render(result, look, established or self._saving.clip_size_for(natural))
+
         if self.recorder:
-            size = self.recorder.size or min(size, fitted(size, (recorder.MAX_SIDE,) * 2))
-            self.recorder.write(render(result, look, size), result.frame)
+            self.recorder.write(for_clip(self.recorder.size), result.frame)
+        if self._sightings:
+            self._sightings.write(result, for_clip)
         if self._picture:
             with self._recording:
                 pictures.save_picture(render(result, look, size), self._picture)
@@ -103,11 +108,21 @@ class Outputs:
             target = stack.enter_context(Target(path, self._saving.force, self._inputs))
         self._log = stack.enter_context(open_log(target))
 
+    def _open_sightings(self, folder: Path, stack: ExitStack) -> None:
+        from livecam.archive import live, publishing
+
+        if self._reader.pictures:
+            raise UsageError("--record-sightings needs a camera, a stream or a video")
+        store = stack.enter_context(publishing.open_folder(folder, self._saving.force))
+        recorder = live.SightingRecorder(store, self._reader, self._saving.crf)
+        self._sightings = stack.enter_context(recorder)
+        self.saved.append(folder / publishing.REPORT)
+
     def _open_output(self, path: Path) -> None:
         suffix, reader, force = path.suffix.lower(), self._reader, self._saving.force
         if reader.pictures and (path.is_dir() or not suffix):
             self._folder = pictures.PictureFolder(path, reader.files, force)
-        elif suffix in recorder.CONTAINERS:
+        elif suffix in clip.CONTAINERS:
             self._record_to(self._recording.enter_context(Target(path, force, self._inputs)))
         elif suffix in pictures.FORMATS and reader.pictures and len(reader.files) == 1:
             self._picture = self._recording.enter_context(Target(path, force, self._inputs))

@@ -122,10 +122,10 @@ class Viewer:
         facts += ["Paused" * (self._paused and not picture)]
         text, until = self._notice
         notice = text if self._shown and time.monotonic() < until else None
-        recorder = self._playback.outputs.recorder
+        seconds = self._playback.outputs.seconds_recorded
         return hud.Status(
             [fact for fact in facts if fact],
-            "REC {}:{:02}".format(*divmod(int(recorder.seconds), 60)) if recorder else None,
+            None if seconds is None else "REC {}:{:02}".format(*divmod(int(seconds), 60)),
             "Reconnecting…" if self._source.reconnecting else notice,
             KEYS if self._help else (),
         )

@@ -12,7 +12,7 @@ from livecam.errors import OutputError, reason
 
 
 def check_target(path: Path, force: bool, inputs: Iterable[Path]) -> None:
-    with _explained(path):
+    with explained(path):
         if not path.exists():
             return
         if any(other.exists() and path.samefile(other) for other in inputs):
@@ -33,7 +33,7 @@ class Target:
     def __init__(self, path: Path, force: bool = False, inputs: Iterable[Path] = ()) -> None:
         check_target(path, force, inputs)
         self.path = self.draft = path
-        with _explained(path):
+        with explained(path):
             if path.is_file():
                 real = path.resolve()
                 self.draft = _claim(real.parent, f"{real.stem[:100]}.partial", real.suffix)
@@ -41,11 +41,11 @@ class Target:
                 path.resolve().touch(exist_ok=False)
 
     @classmethod
-    def fresh(cls, folder: Path, suffix: str) -> Self:
+    def fresh(cls, folder: Path, suffix: str, prefix: str = "livecam") -> Self:
         """A new file, named by the time."""
         target = cls.__new__(cls)
-        with _explained(folder):
-            stem = f"livecam-{datetime.now():%Y%m%d-%H%M%S}"
+        with explained(folder):
+            stem = f"{prefix}-{datetime.now():%Y%m%d-%H%M%S}"
             target.path = target.draft = _claim(folder, stem, suffix)
         return target
 
@@ -53,7 +53,7 @@ class Target:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        with _explained(self.path):
+        with explained(self.path):
             if self.draft.is_file() and self.draft.stat().st_size == 0:
                 self.draft.resolve().unlink()
             elif failure is None and self.draft != self.path:
@@ -70,14 +70,23 @@ class Target:
             raise OutputError(f"cannot write {self.path}: {reason(error)}{kept}") from error
 
 
+def write_whole(path: Path, content: bytes) -> None:
+    """For files of livecam's own: after a kill, the old content is there or the new."""
+    draft = path.with_name(f".{path.name}.partial")
+    with explained(path):
+        path.parent.mkdir(exist_ok=True)
+        draft.write_bytes(content)
+        draft.replace(path)
+
+
 def make_folder(folder: Path) -> None:
-    with _explained(folder):
+    with explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
         _claim(folder, ".livecam", "").unlink()
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:

@@ -12,6 +12,7 @@ from livecam.images import Image
 from livecam.sources import wide_color
 
 MAX_VIDEO_PIXELS = 8192 * 5120
+DECODER_OPTIONS = {"max_pixels": str(2 * MAX_VIDEO_PIXELS)}  # Should the size grow midway.
 TIMEOUT = 5.0
 Container = av.container.InputContainer
 # FFmpeg will render any text file as a film of a terminal.
@@ -45,7 +46,7 @@ def video_stream(container: Container, name: str) -> av.VideoStream:
         cover = stream.disposition & av.stream.Disposition.attached_pic
         if codec is not None and codec.name not in _TEXT_CODECS and not cover:
             if codec.width * codec.height <= MAX_VIDEO_PIXELS:
-                codec.options = {"max_pixels": str(2 * MAX_VIDEO_PIXELS)}  # Should the size grow.
+                codec.options = dict(DECODER_OPTIONS)
                 return stream
             size = f"{codec.width}x{codec.height}"
             container.close()

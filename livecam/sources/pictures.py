@@ -12,13 +12,13 @@ import cv2
 import numpy as np
 import pi_heif
 import PIL.Image
-from natsort import natsorted, ns
 from PIL import ImageCms, ImageOps, ImageSequence
 
 from livecam.errors import SourceError, reason
 from livecam.frame import Frame
 from livecam.images import Image
 from livecam.sources import decoding, wide_color
+from livecam.sources.folders import files_in
 from livecam.sources.source import TIME_SLACK, Reader
 
 MAX_PICTURE_PIXELS = 260_000_000
@@ -51,20 +51,7 @@ def read_picture(path: Path) -> Image:
 
 
 def pictures_in(folder: Path, recursive: bool = False) -> list[Path]:
-    """In natural order, without hidden files such as macOS's `._` companions."""
-    try:
-        entries = natsorted(
-            folder.iterdir(), key=lambda path: path.name, alg=ns.PATH | ns.IGNORECASE
-        )
-    except OSError as error:
-        raise SourceError(f"cannot list {folder}: {reason(error)}") from error
-    found = []
-    for path in (entry for entry in entries if not entry.name.startswith(".")):
-        if not path.is_dir():
-            found += [path] * (path.suffix.lower() in SUFFIXES)
-        elif recursive and not path.is_symlink():
-            found += pictures_in(path, recursive)
-    return found
+    return files_in(folder, SUFFIXES, recursive)
 
 
 class PictureReader(Reader):

@@ -1,7 +1,7 @@
 """A source's sound, handed to a recorder in step with the frames."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import Any, Protocol
 
@@ -11,7 +11,7 @@ from livecam.sources import decoding
 Timed = tuple[float, Any]
 """A time on the frames' clock, and a packet to copy or a decoded frame."""
 
-_LIVE_PIECES = 256  # About five seconds.
+_LIVE_PIECES = 512  # About ten seconds, which covers a pre-roll.
 # A sound clock that falls back this many seconds has started again.
 _RESTART = 0.5
 
@@ -36,22 +36,18 @@ def _fits_mp4(codec: av.AudioCodecContext) -> bool:
     return codec.name in ("mp3", "mp3float") and codec.sample_rate >= 16_000
 
 
-class FileSoundtrack:
-    """Reads the file a second time, so that it does not matter how the file is interleaved."""
+class ReadSoundtrack:
+    """Pieces that come in order."""
 
-    def __init__(self, container: decoding.Container, origin: float) -> None:
-        self._container, self._origin = container, origin
-        self._stream = next(stream for stream in container.streams.audio if stream.codec_context)
-        self.copyable = self._stream if _fits_mp4(self._stream.codec_context) else None
-        self._pieces = self._read()
+    copyable: av.AudioStream | None = None
+
+    def __init__(self, pieces: Generator[Timed]) -> None:
+        self._pieces = pieces
         self._next: Timed | None = None
         self._unread = True
 
     def seek(self, seconds: float) -> None:
-        if seconds > 1 or not self._unread:
-            with suppress(av.FFmpegError):  # Then read on from here; early sound is dropped.
-                self._container.seek(int((self._origin + max(0, seconds - 1)) * av.time_base))
-            self._pieces, self._next = self._read(), None
+        """It reads on, and the recorder drops what is early."""
 
     def until(self, seconds: float) -> Iterator[Timed]:
         self._unread = False
@@ -62,9 +58,28 @@ class FileSoundtrack:
             yield piece
 
     def close(self) -> None:
+        self._pieces.close()
+
+
+class FileSoundtrack(ReadSoundtrack):
+    """Reads the file a second time, so that it does not matter how the file is interleaved."""
+
+    def __init__(self, container: decoding.Container, origin: float) -> None:
+        self._container, self._origin = container, origin
+        self._stream = next(stream for stream in container.streams.audio if stream.codec_context)
+        self.copyable = self._stream if _fits_mp4(self._stream.codec_context) else None
+        super().__init__(self._read())
+
+    def seek(self, seconds: float) -> None:
+        if seconds > 1 or not self._unread:
+            with suppress(av.FFmpegError):  # Then read on from here; early sound is dropped.
+                self._container.seek(int((self._origin + max(0, seconds - 1)) * av.time_base))
+            self._pieces, self._next = self._read(), None
+
+    def close(self) -> None:
         self._container.close()
 
-    def _read(self) -> Iterator[Timed]:
+    def _read(self) -> Generator[Timed]:
         shift, expected = -self._origin, float("-inf")
         with suppress(av.FFmpegError, IndexError):  # The video's reader reports damage.
             for packet in self._container.demux(self._stream):

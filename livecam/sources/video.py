@@ -1,7 +1,7 @@
 """Video files, on disk or behind a URL."""
 
 import logging
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -10,8 +10,9 @@ from livecam.errors import SourceError
 from livecam.ffmpeg import av
 from livecam.frame import Frame
 from livecam.sources import decoding
-from livecam.sources.sound import FileSoundtrack, Soundtrack
+from livecam.sources.sound import FileSoundtrack
 from livecam.sources.source import TIME_SLACK, Reader
+from livecam.threads import is_confined
 
 # Frames that share a timestamp are moved this far apart, so that none is lost.
 LEAST_GAP = 1e-3
@@ -56,8 +57,17 @@ class VideoReader(Reader):
             if time + duration > start + TIME_SLACK:
                 yield Frame(make_image(frame), time, duration=duration)
 
-    def soundtrack(self) -> Soundtrack | None:
-        if not any(stream.codec_context for stream in self._container.streams.audio):
+    @property
+    def has_sound(self) -> bool:
+        return any(stream.codec_context for stream in self._container.streams.audio)
+
+    @property
+    def tags(self) -> dict[str, str]:
+        stated = {**self._stream.metadata, **self._container.metadata}
+        return {name.lower(): value for name, value in stated.items()}
+
+    def soundtrack(self) -> FileSoundtrack | None:
+        if not self.has_sound:
             return None
         return FileSoundtrack(decoding.open_container(self._url, self.name), self._origin)
 
@@ -80,11 +90,15 @@ class VideoReader(Reader):
                 return
             lead = max(2.0, 4 * lead)
         unread, self._unread = self._unread, None
-        if unread is None:  # Seeking to zero misses the first frames of some formats.
-            self._container.close()
-            self._container = decoding.open_container(self._url, self.name)
-            self._stream = decoding.video_stream(self._container, self.name)
+        if unread is None:
+            self._reopen()
         yield from self._timed(unread or self._decoded())
+
+    def _reopen(self) -> None:
+        """Seeking to zero misses the first frames of some formats."""
+        self._container.close()
+        self._container = decoding.open_container(self._url, self.name)
+        self._stream = decoding.video_stream(self._container, self.name)
 
     def _seek(self, seconds: float) -> bool:
         if self._stream.start_time is None or not self._stream.time_base:
@@ -120,10 +134,12 @@ class VideoReader(Reader):
         left = float((self._stream.duration or 0) * (self._stream.time_base or 0)) - time
         return left if 1 / (self.rate or 25) / 2 < left < stated else stated
 
-    def _decoded(self) -> Iterator[av.VideoFrame]:
-        if not self._stream.codec_context.is_open:
-            self._stream.codec_context.thread_type = "AUTO"
-        for packet in self._packets():
+    def _decoded(
+        self, sift: Callable[[Iterator[Any]], Iterator[Any]] = iter
+    ) -> Iterator[av.VideoFrame]:
+        if not (codec := self._stream.codec_context).is_open:
+            codec.thread_type, codec.thread_count = "AUTO", int(is_confined())  # 0 is every core.
+        for packet in sift(self._packets()):
             for frame in decoding.decode(packet, lambda: self._report("is damaged")):
                 # AVI stores no presentation times; those that FFmpeg makes up are out of order.
                 in_avi = self._container.format.name == "avi"
@@ -144,12 +160,15 @@ class VideoReader(Reader):
             problem = f"breaks off ({decoding.explain(error)})"
         except IndexError:  # PyAV fails at the very end of a file that gained a stream midway.
             pass
-        drain: Any = av.Packet()
-        drain.stream = self._stream
-        yield drain
+        yield self._drain()
         if self._reached and (problem or (self.duration and 0 < end < self.duration - _SHORTFALL)):
             self._reported = False
             self._report(problem or f"should last {self.duration:.1f} s but is cut short")
+
+    def _drain(self) -> Any:
+        packet: Any = av.Packet()
+        packet.stream = self._stream
+        return packet
 
     def _report(self, problem: str) -> None:
         if not self._reported:

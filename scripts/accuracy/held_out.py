@@ -23,7 +23,7 @@ def _folds() -> dict[str, int]:
 
 
 @cache
-def _detector(fold: int) -> Detector:
+def of_fold(fold: int) -> Detector:
     network = Network(finder=WORK / f"finder-{fold}.safetensors")
     model = load_model(WORK / f"brands-{fold}.safetensors", network)
     return Detector(network, Namer(model, Liveries()))
@@ -35,4 +35,4 @@ def fold_of(source: str) -> int | None:
 
 def without(source: str) -> Detector:
     fold = fold_of(source)
-    return Detector.load() if fold is None else _detector(fold)
+    return Detector.load() if fold is None else of_fold(fold)

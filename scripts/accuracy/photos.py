@@ -32,7 +32,7 @@ def _measure_brands_option(answers: list[Answer]) -> None:
         others = [brand for brand in MAIN_BRANDS if brand != photo.name]
         others = np.random.default_rng(index).permutation(others).tolist()
         detector = held_out.without(photo.source)
-        sightings = detector.sightings(read_picture(photo.path))
+        observations = detector.observations(read_picture(photo.path))
         farms = (photo.name, *others[: FARM_SIZE - 1]), tuple(others[:FARM_SIZE])
         namers = (Namer(detector.namer.model, Liveries(), farm) for farm in farms)
         own, visitor = (
@@ -40,7 +40,7 @@ def _measure_brands_option(answers: list[Answer]) -> None:
                 photo,
                 [
                     as_machine(1, n.verdict(s.evidence), s.spot.box, s.swatches, (1, 1))
-                    for s in sightings
+                    for s in observations
                 ],
             )
             for n in namers

@@ -2,7 +2,7 @@
 
 from livecam.cli.console import print_table
 from livecam.options import CRF
-from livecam.sinks.recorder import X264_OPTIONS
+from livecam.sinks.clip import X264_OPTIONS
 from scripts.benchmark import tools
 from scripts.reference import WORK
 

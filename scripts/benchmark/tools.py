@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -41,6 +42,18 @@ def seconds(command: list) -> float:
     began = time.perf_counter()
     subprocess.run(command, check=True, stderr=subprocess.DEVNULL)
     return time.perf_counter() - began
+
+
+def seconds_and_megabytes(command: list) -> tuple[float, float]:
+    """With the peak of resident memory."""
+    began, peak = time.perf_counter(), 0.0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, child.memory_info().rss / 1e6)
+            time.sleep(0.02)
+    assert child.returncode == 0, command
+    return time.perf_counter() - began, peak
 
 
 def megabytes(process: psutil.Process) -> float:

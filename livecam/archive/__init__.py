@@ -1,0 +1,1 @@
+"""Who was there, and when: visits, from recorded videos or live."""

@@ -1,0 +1,1 @@
+"""HTML reports, which need no server or network."""

@@ -1,0 +1,99 @@
+"""The report of a scan."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from livecam.reports.pages import page
+
+if TYPE_CHECKING:
+    from livecam.archive.sightings import Archive, Entry, Sighting
+
+_COLORS = "#2f8f4e", "#d9822b", "#3b7dd8", "#c8443c", "#8b5fc7", "#0f9aa3", "#b59a12", "#c9539b"
+_UNKNOWN_COLOR = "#8b939b"
+
+
+@dataclass
+class _Brand:
+    number: int = 0
+    color: str = _UNKNOWN_COLOR
+    visits: int = 0
+    seconds: float = 0.0
+
+
+@dataclass
+class _Timeline:
+    name: str
+    length: float
+    clock: str
+    bars: list[tuple[int, float, float, int]] = field(default_factory=list)
+    """A sighting's number, its start and end here, and its lane."""
+    lane_ends: list[float] = field(default_factory=list)
+
+    def add(self, number: int, start: float, end: float) -> None:
+        free = (lane for lane, taken in enumerate(self.lane_ends) if taken <= start)
+        lane = next(free, len(self.lane_ends))
+        self.lane_ends[lane : lane + 1] = [end]
+        self.bars.append((number, start, end, lane))
+
+
+def timecode(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"
+
+
+def sightings_page(archive: "Archive", sightings: Sequence["Sighting"], folder: Path) -> bytes:
+    timelines = {
+        id(scanned): _Timeline(
+            archive.name_of(scanned.video),
+            max(scanned.length, 1e-3),
+            f"{began:%Y-%m-%d %H:%M:%S}" if (began := scanned.video.clock_at(0)) else "",
+        )
+        for chain in archive.chains
+        for scanned, _ in chain
+    }
+    for number, entry in enumerate(archive.entries):
+        for scanned, start, end in entry.over_files((entry.visit.start, entry.visit.end)):
+            timelines[id(scanned)].add(number, start, end)
+    pairs = zip(archive.entries, sightings, strict=True)
+    return page(
+        "sightings.html",
+        sightings=sightings,
+        links=[_link(entry, sighting, folder) for entry, sighting in pairs],
+        brands=_brands(sightings),
+        timelines=list(timelines.values()),
+        problems=archive.problems,
+        timecode=timecode,
+    )
+
+
+def _brands(sightings: Sequence["Sighting"]) -> dict[str, _Brand]:
+    """Longest on screen first, and Unknown last."""
+    brands: dict[str, _Brand] = defaultdict(_Brand)
+    for sighting in sightings:
+        brands[sighting.label].visits += 1
+        brands[sighting.label].seconds += sighting.duration
+    order = sorted(brands, key=lambda label: (label == "Unknown", -brands[label].seconds, label))
+    for number, label in enumerate(order):
+        brands[label].number = number
+        if label != "Unknown":
+            brands[label].color = _COLORS[number % len(_COLORS)]
+    return {label: brands[label] for label in order}
+
+
+def _link(entry: "Entry", sighting: "Sighting", folder: Path) -> str | None:
+    """To its clip, or else into its video."""
+    video = entry.home[0].video
+    if sighting.clip:
+        return quote(sighting.clip)
+    if video.root and os.path.exists(video.path):
+        with suppress(ValueError):  # On another drive.
+            path = Path(os.path.relpath(video.path, folder)).as_posix()
+            return f"{quote(os.fsencode(path))}#t={max(0, sighting.start - 2):.1f}"
+    return None

@@ -1,0 +1,55 @@
+"""Stretches of one or more videos, read as one."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from livecam.frame import Frame
+from livecam.sources.sound import ReadSoundtrack, Soundtrack, Timed
+from livecam.sources.source import TIME_SLACK, Reader
+from livecam.sources.video import VideoReader
+
+
+@dataclass(frozen=True)
+class Stretch:
+    path: Path
+    start: float
+    end: float
+
+
+class Reel(Reader):
+    def __init__(self, stretches: Sequence[Stretch]) -> None:
+        self.name, self.files = str(stretches[0].path), [stretch.path for stretch in stretches]
+        self._placed: list[tuple[Stretch, float]] = []
+        """Each stretch, with what to add to its times."""
+        self.duration = 0.0
+        for stretch in stretches:
+            self._placed.append((stretch, self.duration - stretch.start))
+            self.duration += stretch.end - stretch.start
+        with closing(VideoReader.of_file(self.files[0])) as first:
+            self.rate = first.rate
+
+    def frames(self, start: float) -> Generator[Frame]:
+        for stretch, shift in self._placed:
+            with closing(VideoReader.of_file(stretch.path)) as reader:
+                for frame in reader.frames(max(stretch.start, start - shift)):
+                    if frame.time >= stretch.end - TIME_SLACK:
+                        break
+                    yield replace(frame, time=max(frame.time, stretch.start) + shift)
+
+    def soundtrack(self) -> Soundtrack | None:
+        with closing(VideoReader.of_file(self.files[0])) as first:
+            return ReadSoundtrack(self._sound()) if first.has_sound else None
+
+    def _sound(self) -> Generator[Timed]:
+        """Decoded, since the files' codecs may differ."""
+        for stretch, shift in self._placed:
+            with closing(VideoReader.of_file(stretch.path)) as reader:
+                track = reader.soundtrack()
+            if track:
+                with closing(track):
+                    track.copyable = None
+                    track.seek(stretch.start)
+                    for time, piece in track.until(stretch.end):
+                        yield from [(time + shift, piece)] * (time >= stretch.start)

@@ -1,0 +1,138 @@
+"""Running the tasks of a long job on this machine's cores, or on a Dask cluster."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent import futures
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, TypeVar
+
+import cv2
+
+from livecam import __version__, threads
+from livecam.errors import LivecamError, UsageError, reason
+from livecam.options import JOBS
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Tasks hold the GIL a sixth of the time. Up to here that costs less than starting processes.
+MOST_THREADS = 4
+_CLUSTER_BACKLOG = 1024
+_CONNECT_SECONDS = 10
+
+log = logging.getLogger(__name__)
+_own = threading.local()
+
+
+def check_stop() -> None:
+    """Long tasks call this often, since a thread cannot be ended from outside."""
+    if hasattr(_own, "stop") and _own.stop.is_set():
+        raise futures.CancelledError
+
+
+class Workers:
+    def __init__(self, submit: Callable[..., "futures.Future[Any]"], backlog: int) -> None:
+        self._submit, self._backlog = submit, backlog
+
+    def run(
+        self, task: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[tuple[Item, Result | LivecamError]]:
+        """Each item with its result or its failure, as they finish."""
+        waiting, pending = iter(items), dict[futures.Future[Any], Item]()
+        while True:
+            for item in islice(waiting, self._backlog - len(pending)):
+                pending[self._submit(_attempt, __version__, task, item)] = item
+            if not pending:
+                return
+            for future in futures.wait(pending, 0.5, futures.FIRST_COMPLETED).done:
+                yield pending.pop(future), _outcome(future)
+
+
+def _attempt(version: str, task: Callable[[Item], Result], item: Item) -> Result | LivecamError:
+    if version != __version__:
+        return LivecamError(f"a worker has livecam {__version__}, and this is {version}")
+    threads.confine()
+    cv2.setNumThreads(1)
+    try:
+        return task(item)
+    except LivecamError as error:
+        return type(error)(str(error))  # Without its cause, which may not survive pickling.
+
+
+def _outcome(future: "futures.Future[Any]") -> Any:
+    try:
+        return future.result()
+    except (futures.BrokenExecutor, futures.CancelledError) as error:
+        raise LivecamError("the workers are gone; run the command again to go on") from error
+    except Exception as error:  # One odd file must not end a season's job.
+        return LivecamError(f"{type(error).__name__}: {reason(error)}")
+
+
+@contextmanager
+def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
+    """`jobs` defaults to all cores."""
+    if scheduler and jobs:
+        raise UsageError("--jobs is for this machine, and has no meaning with --scheduler")
+    count = threads.core_count() if jobs is None else JOBS.checked(jobs)
+    if scheduler:
+        yield from _cluster(scheduler)
+    else:
+        yield from _threads(count) if count <= MOST_THREADS else _processes(count)
+
+
+def _threads(count: int) -> Iterator[Workers]:
+    stop, opencv_threads = threading.Event(), cv2.getNumThreads()
+    pool = futures.ThreadPoolExecutor(count, "livecam-worker", setattr, (_own, "stop", stop))
+    try:
+        yield Workers(pool.submit, 2 * count)
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+        cv2.setNumThreads(opencv_threads)
+
+
+def _processes(count: int) -> Iterator[Workers]:
+    import loky  # Unlike the standard pool, it asks no `__main__` guard of the user's script.
+
+    environment = {"OPENBLAS_NUM_THREADS": "1"}
+    pool = loky.ProcessPoolExecutor(
+        count, initializer=_serve_only, initargs=(os.getpid(),), env=environment
+    )
+    try:
+        yield Workers(pool.submit, 2 * count)
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _serve_only(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+    import signal
+    import time
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _cluster(address: str) -> Iterator[Workers]:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise UsageError(
+            '--scheduler needs the extra `cluster`: pip install ".[cluster]"'
+        ) from error
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise LivecamError(f"cannot reach the scheduler at {address}: {reason(error)}") from error
+    with client:
+        if not client.nthreads():
+            log.warning("the scheduler has no workers yet; waiting for one")
+        yield Workers(client.get_executor(pure=False).submit, _CLUSTER_BACKLOG)

@@ -1,0 +1,1 @@
+"""Footage made for measuring."""

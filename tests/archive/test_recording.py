@@ -1,0 +1,84 @@
+"""`run --record-sightings`."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from livecam.archive import visits
+from livecam.cli import main
+from tests.archive.footage import crossing, film, listed, yard
+from tests.support import cli, decoded, ffmpeg, probe, program, refusal, running, squared_error
+
+RECORD = "--no-window", "--record-sightings", "out"
+
+
+def clip_lengths(stream="v"):
+    clips = sorted(Path("out/clips").iterdir(), key=os.path.getmtime)
+    return [float(probe(clip, stream)["duration"]) for clip in clips]
+
+
+def test_only_visits_are_recorded_with_pre_roll_and_sound():
+    film("silent.mp4", yard(40, crossing("john-deere", 8, 12), crossing("claas", 28, 32)))
+    ffmpeg("-i silent.mp4 -f lavfi -i sine -c:v copy -shortest yard.mp4")
+    cli("run", "yard.mp4", *RECORD, "--view", "original", "--no-hud")
+    rows = listed()
+    assert [(row["brand"], row["start"], row["end"]) for row in rows] == [
+        ("john-deere", approx(8, abs=1), approx(12, abs=1)),
+        ("claas", approx(28, abs=1), approx(32, abs=1)),
+    ]
+    assert clip_lengths() == approx([11, 11], abs=1.5)
+    assert clip_lengths("a") == approx(clip_lengths(), abs=0.15)
+    pre_roll = decoded(f"out/{rows[1]['clip']}")[:20, :150]
+    assert squared_error(pre_roll, yard(1)[0][:150]) < 100
+
+
+def test_recording_pauses_while_a_machine_is_parked():
+    way = (3, -240), (6, 480), (60, 480), (63, 1200)
+    cli("run", film("yard.mp4", yard(70, ("fendt", *way))), *RECORD)
+    assert [(row["brand"], row["moved"]) for row in listed()] == [("fendt", True)]
+    assert clip_lengths() == approx([36, 10], abs=2)
+
+
+def test_a_live_source_gets_the_wall_clock_and_a_second_run_adds_to_the_folder():
+    cli("run", film("first.mp4", yard(8, crossing("claas", 2, 6))), *RECORD)
+    film("second.mp4", yard(9, ("john-deere", (0, 400), (9, 600))))
+    os.mkfifo("pipe")
+    with running("run", "pipe", *RECORD) as child:
+        send = "-v error -re -stream_loop 1 -i second.mp4 -c copy -y -f mpegts pipe"
+        subprocess.run([program("ffmpeg"), *send.split()], check=True)
+        assert child.wait(60) == 0
+    earlier, live = listed()
+    assert (earlier["brand"], live["brand"]) == ("claas", "john-deere")
+    assert live["clock_start"] < live["clock_end"]
+    assert len(decoded(f"out/{live['clip']}")) > 10
+
+
+def test_it_stops_with_a_whole_clip_before_the_disk_is_full(monkeypatch, capsys):
+    film("yard.mp4", yard(20, ("claas", (0, 300), (20, 700))))
+    disk, asked = shutil.disk_usage("."), iter(range(12, -99, -1))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: disk._replace(free=next(asked) * 10**9))
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    with pytest.raises(SystemExit, match="1"):
+        main(["run", "yard.mp4", *RECORD])
+    assert "nearly full" in capsys.readouterr().err
+    assert clip_lengths() == approx([6], abs=1)
+    assert listed()[0]["brand"] == "claas"
+
+
+def test_visits_that_have_left_memory_are_all_listed(monkeypatch):
+    monkeypatch.setattr(visits, "CANDIDATES", 1)
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    film("yard.mp4", yard(62, *(crossing("claas", t, t + 4) for t in range(4, 60, 12))))
+    with pytest.raises(SystemExit, match="0"):
+        main(["run", "yard.mp4", *RECORD])
+    assert [row["start"] for row in listed()] == approx(range(4, 60, 12), abs=1)
+
+
+def test_it_needs_the_detector():
+    video = film("yard.mp4", yard(1))
+    assert "detector" in refusal("run", video, *RECORD, "--detector", "off", status=2)
+    assert not Path("out").exists()

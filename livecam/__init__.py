@@ -1,67 +1,59 @@
 """Real-time colour quantization of video, with the names of the farm machines in view."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from livecam.errors import LivecamError, ModelError, OutputError, SourceError, UsageError
+from livecam.lazy import exports
 
 if TYPE_CHECKING:
-    from livecam.archive.scanning import scan
-    from livecam.archive.sightings import Sighting
-    from livecam.color.pca import PcaCompressor
-    from livecam.color.quantizer import Quantization, Quantizer
-    from livecam.frame import Frame, FrameResult
-    from livecam.machines.detector import identify
-    from livecam.machines.machine import Candidate, Machine
-    from livecam.machines.teaching import teach
-    from livecam.pipeline import process
-    from livecam.sources import open_source
+    from livecam import tray as tray
+    from livecam.archive.scanning import scan as scan
+    from livecam.archive.sightings import Sighting as Sighting
+    from livecam.color.methods import cluster as cluster
+    from livecam.color.methods.fuzzy import memberships as memberships
+    from livecam.color.pca import PcaCompressor as PcaCompressor
+    from livecam.color.quantization import Quantization as Quantization
+    from livecam.color.quantizer import Quantizer as Quantizer
+    from livecam.color.stills import quantize as quantize
+    from livecam.converting.counts import fit_colors as fit_colors
+    from livecam.converting.files import quantize_files as quantize_files
+    from livecam.frame import Frame as Frame
+    from livecam.frame import FrameResult as FrameResult
+    from livecam.machines.detector import identify as identify
+    from livecam.machines.machine import Candidate as Candidate
+    from livecam.machines.machine import Machine as Machine
+    from livecam.machines.teaching import teach as teach
+    from livecam.pipeline import process as process
+    from livecam.sources import open_source as open_source
+    from livecam.studying import study as study
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "Candidate",
-    "Frame",
-    "FrameResult",
-    "LivecamError",
-    "Machine",
-    "ModelError",
-    "OutputError",
-    "PcaCompressor",
-    "Quantization",
-    "Quantizer",
-    "Sighting",
-    "SourceError",
-    "UsageError",
-    "identify",
-    "open_source",
-    "process",
-    "scan",
-    "teach",
-]
-
-# Loaded on first use, so that `--help` and the window's process start without numba or PyAV.
 _HOMES = {
     "Candidate": "machines.machine",
     "Frame": "frame",
     "FrameResult": "frame",
     "Machine": "machines.machine",
     "PcaCompressor": "color.pca",
-    "Quantization": "color.quantizer",
+    "Quantization": "color.quantization",
     "Quantizer": "color.quantizer",
+    "Sighting": "archive.sightings",
+    "cluster": "color.methods",
+    "fit_colors": "converting.counts",
     "identify": "machines.detector",
+    "memberships": "color.methods.fuzzy",
     "open_source": "sources",
     "process": "pipeline",
-    "Sighting": "archive.sightings",
+    "quantize": "color.stills",
+    "quantize_files": "converting.files",
     "scan": "archive.scanning",
+    "study": "studying",
     "teach": "machines.teaching",
+    "tray": "tray",
 }
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'livecam' has no attribute {name!r}")
-    return getattr(import_module(f"livecam.{_HOMES[name]}"), name)
+__all__ = ["LivecamError", "ModelError", "OutputError", "SourceError", "UsageError"]
+__all__.extend(_HOMES)
+__getattr__ = exports(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

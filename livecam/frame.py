@@ -8,7 +8,8 @@ from livecam.images import Colors, Image, hex_color
 
 if TYPE_CHECKING:
     from livecam.color.apply import Labels
-    from livecam.color.quantizer import Quantization
+    from livecam.color.quantization import Quantization
+    from livecam.effects import Marks
     from livecam.machines.classic import ClassicVerdict
     from livecam.machines.machine import Machine
 
@@ -44,6 +45,8 @@ class FrameResult:
     machines: "list[Machine]" = field(default_factory=list)
     classic: "ClassicVerdict | None" = None
     pca: PcaFigures | None = None
+    marks: "Marks | None" = None
+    """What the effects found."""
 
     @property
     def image(self) -> Image:
@@ -80,4 +83,4 @@ class FrameResult:
             line["classic"] = {"hue": self.classic.hue, "verdict": self.classic.verdict}
         if self.pca is not None:
             line["pca"] = {name: round(value, 4) for name, value in vars(self.pca).items()}
-        return line
+        return line | (self.marks.to_dict() if self.marks else {})

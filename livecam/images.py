@@ -11,8 +11,18 @@ Image = NDArray[np.uint8]
 Colors = NDArray[np.uint8]
 """Count x 3, BGR."""
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Color = tuple[int, int, int]
+Fact = str | tuple[str, Color]
+"""A few words for the screen, perhaps with the colour that they explain."""
 Size = tuple[int, int]
 """Width, height."""
+
+NO_CATEGORY = "#8b939b"
+_CATEGORIES = (
+    *("#22a84f", "#f08a1c", "#2f86f0", "#e23b36", "#9b5fe0"),
+    *("#10b5c0", "#d4b408", "#ee55ac", "#8a5a34", "#1d4f91"),
+)
 
 
 def checked_image(image: object) -> Image:
@@ -47,15 +57,31 @@ def resized(image: Image, size: Size) -> Image:
     return image if size_of(image) == size else np.asarray(cv2.resize(image, size))
 
 
-def letterboxed(image: Image, size: Size) -> Image:
-    """The image centred on black, at exactly `size`."""
+def shrunk(image: Image, side: int) -> Image:
+    """With no side longer than this."""
+    return resized(image, min(size_of(image), fitted(size_of(image), (side, side))))
+
+
+def grey_within(image: Image, side: int) -> Image:
+    return shrunk(np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)), side)
+
+
+def letterboxed(image: Image, size: Size, grey: int = 0) -> Image:
+    """The image centred on a plain ground, at exactly `size`."""
     if size_of(image) == size:
         return image
     width, height = fitted(size_of(image), size)
     left, top = (size[0] - width) // 2, (size[1] - height) // 2
-    canvas = np.zeros((size[1], size[0], 3), np.uint8)
+    canvas = np.full((size[1], size[0], 3), grey, np.uint8)
     canvas[top : top + height, left : left + width] = resized(image, (width, height))
     return canvas
+
+
+def laid_over(image: Image, alpha: Image, level: int) -> Image:
+    """As it looks on a page of that grey."""
+    color = cv2.multiply(image, cv2.merge([alpha] * 3), scale=1 / 255)
+    page = cv2.convertScaleAbs(255 - alpha, alpha=level / 255)
+    return np.asarray(cv2.add(color, cv2.merge([page] * 3)))
 
 
 def hex_color(bgr: Colors) -> str:
@@ -65,3 +91,8 @@ def hex_color(bgr: Colors) -> str:
 def bgr_color(text: str) -> tuple[int, int, int]:
     red, green, blue = bytes.fromhex(text.removeprefix("#"))
     return blue, green, red
+
+
+def category_color(number: int) -> str:
+    """For brands, groups and classes: clear on a page and on a picture."""
+    return _CATEGORIES[number % len(_CATEGORIES)]

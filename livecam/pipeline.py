@@ -3,20 +3,29 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from livecam.color.pca import PcaCompressor
 from livecam.color.quantizer import Quantizer
+from livecam.color.recipe import Recipe
+from livecam.effects import Effects
 from livecam.errors import UsageError, WeightsError
 from livecam.frame import Frame, FrameResult, PcaFigures
 from livecam.images import Colors, Size, bgr_color
 from livecam.machines import paint
 from livecam.machines.classic import classic_verdict
 from livecam.machines.machine import Machine
-from livecam.options import COLORS, LOOK_INTERVAL, WORK_SIZE, DetectorKind, checked_choice
+from livecam.options import (
+    LOOK_INTERVAL,
+    WORK_SIZE,
+    DetectorKind,
+    checked_choice,
+    from_options,
+    picked,
+)
 from livecam.sources import Location, open_source
 
 if TYPE_CHECKING:
@@ -31,21 +40,17 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Settings:
-    colors: int = COLORS.default
-    work_size: int = WORK_SIZE.default
+class Settings(Recipe):
     pca: int | None = None
     detector: str = DetectorKind.MODEL
     brands: Iterable[str] = ()
     model: str | os.PathLike[str] | None = None
     liveries: str | os.PathLike[str] | None = None
     weights: str | os.PathLike[str] | None = None
-
-
-def settings_from(caller: str, options: dict[str, Any]) -> Settings:
-    for name in options.keys() - {field.name for field in fields(Settings)}:
-        raise UsageError(f"{caller}() has no option {name!r}")
-    return Settings(**options)
+    effects: Iterable[str] = ()
+    tray_model: str | os.PathLike[str] | None = None
+    scale: float | None = None
+    same_camera: bool = False
 
 
 class Pipeline:
@@ -53,12 +58,18 @@ class Pipeline:
         self,
         settings: Settings,
         live: bool = False,
+        *,
+        watched: bool = False,
         look_interval: float = LOOK_INTERVAL,
         names_needed: bool = False,
     ) -> None:
-        """Without the network's weights it goes on and names nothing, unless `names_needed`."""
+        """`live` frames wait for no slow work. `watched` ones wait only for the detector, so that
+        a file always gives the same names. Without the network's weights nothing is named, which
+        is an error if `names_needed`."""
         checked_choice("detector", settings.detector, DetectorKind)
-        self.settings = settings
+        self.settings, self._hurried = settings, live or watched
+        tray = {name: getattr(settings, name) for name in ("tray_model", "scale", "same_camera")}
+        self.effects = Effects(settings.effects, tray, self._hurried)
         self._start_colors()
         self._detector: Detector | None = None
         self._tracker: Tracker | None = None
@@ -83,14 +94,16 @@ class Pipeline:
         frame = Frame(np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8), 0.0)
         if self._detector:
             self._detector.warm_up(frame.image)
+        self._start_colors(background=False)
         self.colored(frame, [])
         result = self.colored(frame, [])
         self._start_colors()
+        self.effects.reset()
         return result
 
     def step(self, frame: Frame) -> FrameResult:
         if frame.picture is not None:
-            self._start_colors()
+            self._start_colors(background=False)
         return self.colored(frame, self.machines(frame))
 
     def machines(self, frame: Frame) -> list[Machine]:
@@ -99,24 +112,34 @@ class Pipeline:
             return self._detector.identify(frame.image) if self._detector else []
         return self._tracker.update(frame) if self._tracker else []
 
-    def change(self, colors: int, pca: int | None) -> None:
+    @property
+    def colors(self) -> int:
+        """The palette's size, also where it is chosen."""
+        return self._quantizer.colors
+
+    def change(self, colors: int | str, pca: int | None, paused: bool = False) -> None:
         self.settings = replace(self.settings, colors=colors, pca=pca)
-        self._start_colors()
+        self._start_colors(background=not paused)
 
     def colored(self, frame: Frame, machines: list[Machine]) -> FrameResult:
-        """The colour stages alone, which a paused frame goes through again after a change."""
+        """The colours and the effects, which a paused frame goes through again after a change."""
         image, figures = frame.image, None
         if pca := self._pca:
             image = pca.compress(image)
             figures = PcaFigures(pca.components, pca.variance_kept, pca.ratio)
-        places = min(MOST_RESERVED, self.settings.colors // 3)
+        # Other methods make promises about their colours, which paint would break.
+        places = min(MOST_RESERVED, self.colors // 3) * self.settings.warm_starts
         quantization = self._quantizer.quantize(image, reserved_paints(machines, places))
         classic = self.settings.detector == DetectorKind.CLASSIC
         verdict = classic_verdict(quantization.palette) if classic else None
-        return FrameResult(frame, quantization, machines, verdict, figures)
+        return FrameResult(
+            frame, quantization, machines, verdict, figures, self.effects.find(frame)
+        )
 
-    def _start_colors(self) -> None:
-        self._quantizer = Quantizer(self.settings.colors, self.settings.work_size)
+    def _start_colors(self, background: bool = True) -> None:
+        recipe = picked(Recipe, vars(self.settings))
+        recipe["work_size"] = self.settings.work_size or WORK_SIZE.default
+        self._quantizer = Quantizer(**recipe, background=background and self._hurried)
         self._pca = None if self.settings.pca is None else PcaCompressor(self.settings.pca)
 
     def _load_detector(self, live: bool, look_interval: float, needed: bool) -> None:
@@ -160,7 +183,7 @@ def process(
     **settings: Any,
 ) -> Iterator[FrameResult]:
     """The whole pipeline as a generator. `settings` are the fields of `Settings`."""
-    given = settings_from("process", settings)
+    given = from_options(Settings, "process", settings)
     with (
         open_source(source, start=start, duration=duration, size=size, fps=fps) as frames,
         Pipeline(given, frames.reader.live) as pipeline,

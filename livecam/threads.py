@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import numba
 
@@ -65,7 +65,10 @@ def run_together(threads: int, work: Callable[..., None], *arguments: object) ->
 
 def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on all cores, for work that releases the GIL. Few items are under way at once."""
-    with ThreadPoolExecutor(thread_count()) as pool:
+    if thread_count() == 1:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(thread_count(), initializer=confine) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(pool.submit(work, item))
@@ -95,3 +98,33 @@ class Errands:
         with suppress(*[LivecamError] * quietly):
             while self._pending:
                 self._pending.popleft().result()
+
+
+class Sideline(Generic[Result]):
+    """One job at a time: on a thread if in the `background`, otherwise at once."""
+
+    def __init__(self, name: str, background: bool) -> None:
+        self._worker = ThreadPoolExecutor(1, f"livecam-{name}", confine) if background else None
+        self._job: Future[Result] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._job is not None
+
+    def start(self, work: Callable[..., Result], *arguments: object) -> None:
+        if self._worker:
+            self._job = self._worker.submit(work, *arguments)
+        else:
+            self._job = Future()
+            self._job.set_result(work(*arguments))
+
+    def take(self) -> Result | None:
+        """The result, once it is there. A failure is raised here."""
+        if self._job is None or not self._job.done():
+            return None
+        job, self._job = self._job, None
+        return job.result()
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.shutdown()

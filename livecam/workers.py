@@ -44,18 +44,34 @@ class Workers:
         waiting, pending = iter(items), dict[futures.Future[Any], Item]()
         while True:
             for item in islice(waiting, self._backlog - len(pending)):
-                pending[self._submit(_attempt, __version__, task, item)] = item
+                pending[self._submit(task, item)] = item
             if not pending:
                 return
             for future in futures.wait(pending, 0.5, futures.FIRST_COMPLETED).done:
                 yield pending.pop(future), _outcome(future)
 
 
-def _attempt(version: str, task: Callable[[Item], Result], item: Item) -> Result | LivecamError:
+def _as_one_of_many(
+    version: str, task: Callable[[Item], Result], item: Item
+) -> Result | LivecamError:
     if version != __version__:
         return LivecamError(f"a worker has livecam {__version__}, and this is {version}")
     threads.confine()
     cv2.setNumThreads(1)
+    return _attempt(task, item)
+
+
+def _here(task: Callable[[Item], Result], item: Item) -> "futures.Future[Any]":
+    future: futures.Future[Any] = futures.Future()
+    future.set_result(_attempt(task, item))
+    return future
+
+
+def _on(executor: futures.Executor, backlog: int) -> Workers:
+    return Workers(lambda *job: executor.submit(_as_one_of_many, __version__, *job), backlog)
+
+
+def _attempt(task: Callable[[Item], Result], item: Item) -> Result | LivecamError:
     try:
         return task(item)
     except LivecamError as error:
@@ -72,12 +88,16 @@ def _outcome(future: "futures.Future[Any]") -> Any:
 
 
 @contextmanager
-def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
-    """`jobs` defaults to all cores."""
+def open_workers(
+    jobs: int | None = None, scheduler: str | None = None, alone: bool = False
+) -> Iterator[Workers]:
+    """`jobs` defaults to all cores. A task that is `alone` runs here, and has them all itself."""
     if scheduler and jobs:
         raise UsageError("--jobs is for this machine, and has no meaning with --scheduler")
     count = threads.core_count() if jobs is None else JOBS.checked(jobs)
-    if scheduler:
+    if alone:
+        yield Workers(_here, 1)
+    elif scheduler:
         yield from _cluster(scheduler)
     else:
         yield from _threads(count) if count <= MOST_THREADS else _processes(count)
@@ -87,7 +107,7 @@ def _threads(count: int) -> Iterator[Workers]:
     stop, opencv_threads = threading.Event(), cv2.getNumThreads()
     pool = futures.ThreadPoolExecutor(count, "livecam-worker", setattr, (_own, "stop", stop))
     try:
-        yield Workers(pool.submit, 2 * count)
+        yield _on(pool, 2 * count)
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
@@ -102,7 +122,7 @@ def _processes(count: int) -> Iterator[Workers]:
         count, initializer=_serve_only, initargs=(os.getpid(),), env=environment
     )
     try:
-        yield Workers(pool.submit, 2 * count)
+        yield _on(pool, 2 * count)
     finally:
         pool.shutdown(kill_workers=True)
 
@@ -135,4 +155,4 @@ def _cluster(address: str) -> Iterator[Workers]:
     with client:
         if not client.nthreads():
             log.warning("the scheduler has no workers yet; waiting for one")
-        yield Workers(client.get_executor(pure=False).submit, _CLUSTER_BACKLOG)
+        yield _on(client.get_executor(pure=False), _CLUSTER_BACKLOG)

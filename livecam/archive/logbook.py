@@ -4,7 +4,6 @@ import hashlib
 import math
 from collections import defaultdict, deque
 
-import cv2
 import numpy as np
 
 from livecam.archive import visits
@@ -16,6 +15,7 @@ from livecam.machines import boxes, flow
 from livecam.machines.boxes import Box
 from livecam.machines.machine import Machine
 from livecam.overlay.views import render_box
+from livecam.sinks.pictures import jpeg_bytes
 
 _GLANCE_SECONDS = 0.3
 # A box stirs when this part of it changes, and has moved when it so little overlaps its place.
@@ -25,7 +25,6 @@ _PAN_SHARE = 0.1
 # A frame that stands for minutes of a parked machine is still only one view of it.
 _MOST_WEIGHT = 1.0
 _VELOCITY_SECONDS = 1.0
-_STILL_QUALITY = 88
 
 
 class Logbook:
@@ -123,6 +122,8 @@ class _Piece:
         self._path.append((frame.time, boxes.centre(box)))
         while len(self._path) > 2 and self._path[0][0] < frame.time - _VELOCITY_SECONDS:
             self._path.popleft()
+        if self._path[0][0] == self._start:
+            self._first_velocity = self._velocity()
         if stirred >= self._start:
             self._stirs[-1:] = visits.merged_spans([*self._stirs[-1:], (stirred,) * 2], visits.IDLE)
         if boxes.iou(self.anchor, box) < _MOVED_IOU:  # Or else only its box has changed.
@@ -148,20 +149,18 @@ class _Piece:
     def jpeg(self) -> bytes:
         if self._jpeg is None:
             _, frame, machine = self._best
-            quality = [cv2.IMWRITE_JPEG_QUALITY, _STILL_QUALITY]
-            marked = render_box(frame.image, machine.box)
-            self._jpeg = cv2.imencode(".jpg", marked, quality)[1].tobytes()
+            self._jpeg = jpeg_bytes(render_box(frame.image, machine.box))
         return self._jpeg
 
     def as_visit(self, digest: str) -> Visit:
-        (then, there), (now, here) = self._path[0], self._path[-1]
         merit, frame, machine = self._best
         return Visit(
             self._start,
             self._end,
             self._first_box,
             list(self.machine.box),
-            ((here - there) / max(now - then, _GLANCE_SECONDS)).tolist(),
+            self._first_velocity,
+            self._velocity(),
             self._moved,
             list(self._stirs),
             self._quiet_since,
@@ -169,6 +168,10 @@ class _Piece:
             titles=dict(self._titles),
             still=Still(merit, frame.time, list(machine.box), machine.paint, digest),
         )
+
+    def _velocity(self) -> list[float]:
+        (then, there), (now, here) = self._path[0], self._path[-1]
+        return [float(step) for step in (here - there) / max(now - then, _GLANCE_SECONDS)]
 
 
 def _merit(machine: Machine, image: Image) -> float:

@@ -17,6 +17,7 @@ from livecam.archive.store import Store
 from livecam.images import fitted, resized, size_of
 from livecam.machines import boxes
 from livecam.reports.sightings import sightings_page
+from livecam.sinks.pictures import jpeg_bytes
 from livecam.sinks.table import csv_bytes
 from livecam.sinks.target import Target, check_target, explained, make_folder, write_whole
 
@@ -103,7 +104,7 @@ def _thumbnail(jpeg: bytes, box: list[int]) -> bytes:
     centre = np.clip(boxes.centre(corners), reach, np.maximum(size_of(image) - reach, reach))
     crop = boxes.cropped(image, np.concatenate([centre - reach, centre + reach]))
     small = resized(crop, min(size_of(crop), fitted(size_of(crop), _THUMBNAIL)))
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
+    return jpeg_bytes(small)
 
 
 def _replace_own(store: Store, name: str, content: bytes, own: list[str]) -> None:

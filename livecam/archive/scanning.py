@@ -1,6 +1,5 @@
 """`scan`: from folders of video to a folder of sightings, in steps that survive a kill."""
 
-import logging
 import os
 import shutil
 import uuid
@@ -15,18 +14,15 @@ from livecam.archive.store import Store
 from livecam.archive.videos import Video
 from livecam.errors import LivecamError, SourceError
 from livecam.machines.detector import brand_list
-from livecam.options import CRF, View, checked_choice
+from livecam.options import CRF, View, checked_choice, from_options
 from livecam.overlay.views import Look
-from livecam.pipeline import Pipeline, Settings, settings_from
+from livecam.pipeline import Pipeline, Settings
 from livecam.progress import Progress, no_progress
 from livecam.sinks.saving import Saving
 from livecam.sinks.target import explained, make_folder
-from livecam.sources.folders import files_in
+from livecam.sources.folders import PathLike, files_among
+from livecam.sources.video import SUFFIXES
 from livecam.workers import Workers, open_workers
-
-PathLike = str | os.PathLike[str]
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -55,8 +51,9 @@ def scan(
     """Find the visits in videos, and write them into the folder `output`."""
     folder, look = Path(os.path.abspath(output)), Look(checked_choice("view", view, View))
     saving = Saving(size=output_size, crf=CRF.checked(crf))
-    found = _videos_among([paths] if isinstance(paths, str | os.PathLike) else paths, folder)
-    given = _for_any_worker(settings_from("scan", settings))
+    files = files_among(paths, SUFFIXES, skip=folder / "clips")
+    found = [Video(os.path.abspath(file), os.path.abspath(root)) for file, root in files.items()]
+    given = _for_any_worker(from_options(Settings, "scan", settings))
     with (
         Pipeline(given, names_needed=True),  # Bad settings fail here, and not once for each video.
         open_workers(jobs, scheduler) as workers,
@@ -73,25 +70,6 @@ def scan(
     names = {archive.name_of(video) for video in found}
     problems = [problem for problem in archive.problems if problem.file in names]
     return ScanResult(sightings, problems, len(found), len(surveyed) - scanned)
-
-
-def _videos_among(paths: Iterable[PathLike], output: Path) -> list[Video]:
-    found: dict[str, Video] = {}
-    for given in paths:
-        path = Path(os.path.abspath(given))
-        if path.is_dir():
-            inside, root = files_in(path, videos.SUFFIXES, recursive=True), path
-            inside = [file for file in inside if file.parent != output / "clips"]
-            if not inside:
-                log.warning("the folder %s holds no videos", given)
-        else:
-            inside, root = [path], path.parent
-        for file in inside:
-            found.setdefault(os.path.realpath(file), Video(str(file), str(root)))
-    if not any(os.path.lexists(video.path) for video in found.values()):
-        missing = next((f"{video.path} does not exist" for video in found.values()), None)
-        raise SourceError(missing or "there is no video to scan")
-    return list(found.values())
 
 
 def _for_any_worker(settings: Settings) -> Settings:

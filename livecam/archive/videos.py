@@ -19,11 +19,6 @@ from livecam.images import Image, resized
 from livecam.sources.pictures import is_picture
 from livecam.sources.skimming import Skimmer
 
-SUFFIXES = {
-    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".mxf"),
-    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".mod", ".3gp", ".3g2", ".dv", ".dav"),
-    *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"),
-}
 # Parts depend on the video alone, so that any number of workers gives the same result.
 # Each costs a few looks, so their number and their length both grow as the root of its length.
 SHORTEST_PART, LONGEST_PART, MOST_PARTS = 15.0, 300.0, 10_000

@@ -19,6 +19,7 @@ Span = tuple[float, float]
 LONGEST_GAP = 5.0
 # Two tracks on one machine may overlap for this long before the older one is given up.
 _LONGEST_OVERLAP = 1.5
+_QUICKEST_TURN = 1.5
 # What is briefer, and has no name, is more often a flicker than a machine.
 SHORTEST = 0.6
 # Clips begin and end this many seconds around a visit, and pause when nothing has moved for long.
@@ -47,8 +48,9 @@ class Visit:
     end: float
     first_box: list[int]
     last_box: list[int]
+    first_velocity: list[float]
     velocity: list[float]
-    """Pixels a second, at the end."""
+    """Pixels a second, at the start and at the end."""
     moved: bool
     stirs: list[Span]
     """When anything moved within its box."""
@@ -115,6 +117,7 @@ class Visit:
             later if later.end >= self.end else self,
             start=self.start,
             first_box=self.first_box,
+            first_velocity=self.first_velocity,
             quiet_since=self.quiet_since,
             moved=self.moved or later.moved or apart,
             stirs=merged_spans(self.stirs + later.stirs, IDLE),
@@ -169,6 +172,10 @@ def _strain(earlier: Visit, later: Visit) -> float:
     if gap < -_LONGEST_OVERLAP or later.start < earlier.start or (gap > LONGEST_GAP and not stood):
         return np.inf
     if _look_different(earlier, later) or (gap < 0 and boxes.containment(last, first) < 0.3):
+        return np.inf
+    # What drove out of view, and what drives in there a while later, are mostly two machines.
+    turned = np.dot(earlier.velocity, later.first_velocity) < -0.1 * boxes.area(last)
+    if turned and gap > _QUICKEST_TURN:
         return np.inf
     # It may have gone on, at up to twice its speed, or stopped anywhere on the way.
     way = np.array(earlier.velocity) * 2 * np.clip(gap, 0, LONGEST_GAP)

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from livecam import __version__
-from livecam.cli import cameras, evaluate, identify, run, scan, teach
+from livecam.cli import cameras, evaluate, identify, quantize, run, scan, study, teach, tray
 from livecam.cli.console import INTERRUPTED, MessageHandler
 from livecam.errors import LivecamError, UsageError
 
@@ -25,10 +25,14 @@ COMMANDS = (
     scan.scan,
     teach.teach,
     evaluate.evaluate,
+    quantize.quantize,
+    quantize.fit_colors,
+    study.study,
 )
 for command in COMMANDS:
     app.command()(command)
-_OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
+app.add_typer(tray.app, name="tray")
+_OWN_WORDS = ("tray", "-h", "--help", "--version", "--install-completion", "--show-completion")
 
 log = logging.getLogger("livecam")
 
@@ -54,7 +58,9 @@ def _livecam(
 def _with_command(arguments: Sequence[str]) -> list[str]:
     """A bare word that is no file is more likely a mistyped command than a source."""
     first = arguments[0] if arguments else "0"
-    named = first in (command.__name__ for command in COMMANDS) or first in _OWN_OPTIONS
+    named = (
+        first in (command.__name__.replace("_", "-") for command in COMMANDS) or first in _OWN_WORDS
+    )
     mistyped = first.isalpha() and not os.path.exists(first)
     return [*arguments] if named or mistyped else ["run", *arguments]
 

@@ -23,15 +23,13 @@ MEASURES = {
 log = logging.getLogger(__name__)
 
 
+@options.taking(options.machine_group)
 def evaluate(
     folder: Annotated[
         Path, typer.Argument(help="One sub-folder of photos for each name, or a photos.csv.")
     ],
     as_json: options.Json = False,
-    brands: options.Brands = "",
-    model: options.Model = None,
-    liveries: options.Liveries = None,
-    weights: options.Weights = None,
+    **given: Any,
 ) -> int:
     """Measure a model on labelled photos, beside the classic rule.
 
@@ -42,9 +40,9 @@ def evaluate(
     from livecam.machines.photos import read_folder
     from livecam.threads import in_order
 
-    photos, detector = read_folder(folder), Detector.load(model, brands, liveries, weights)
+    photos, detector = read_folder(folder), Detector.load(**given)
     known = evaluation.known_photos(photos, detector.namer.model)
-    if known and model is None and evaluation.can_cross_validate(photos):
+    if known and given["model"] is None and evaluation.can_cross_validate(photos):
         log.info("The model was fitted on these photos: refitting it with whole sources held out")
         with progress_bar("Refitting", len(photos)) as advance:
             detectors = evaluation.held_out_detectors(photos, detector, lambda: advance(1))

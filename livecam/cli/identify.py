@@ -3,7 +3,7 @@
 import json
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,15 +17,13 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+@options.taking(options.machine_group)
 def identify(
     files: Annotated[list[Path], typer.Argument(help="Pictures, and folders of them.")],
     as_json: options.Json = False,
-    brands: options.Brands = "",
-    model: options.Model = None,
-    liveries: options.Liveries = None,
-    weights: options.Weights = None,
     output: Annotated[Path | None, options.output("Save annotated copies in this folder.")] = None,
     force: options.Force = False,
+    **given: Any,
 ) -> int:
     """Name the machines in pictures."""
     from livecam.machines.detector import Detector
@@ -36,7 +34,7 @@ def identify(
 
     paths = [path for given in files for path in _expanded(given)]
     save = picture_saver(output, paths, force) if output else None
-    detector = Detector.load(model, brands, liveries, weights)
+    detector = Detector.load(**given)
 
     def examine(path: Path) -> "list[Machine] | SourceError":
         try:

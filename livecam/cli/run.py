@@ -1,19 +1,19 @@
 """`livecam run` and `livecam demo`."""
 
 import gc
-import inspect
 import logging
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from livecam.cli import options
 from livecam.cli.console import INTERRUPTED, counted, progress_bar, stopping_on_signals
-from livecam.errors import OutputError, UsageError
-from livecam.options import COLORS, CRF, WORK_SIZE, DetectorKind, View
+from livecam.errors import OutputError, UsageError, without_secrets
+from livecam.options import CRF, DetectorKind, View, picked
 
 if TYPE_CHECKING:
     from livecam.player.playback import Playback
@@ -25,19 +25,11 @@ _NO_DISPLAY = "There is no display to open a window on"
 logger = logging.getLogger(__name__)
 
 
-def run(
-    source: Annotated[
-        str, typer.Argument(help="A camera number, a video, a picture, a folder or a stream URL.")
-    ] = "0",
-    colors: options.Colors = COLORS.default,
-    work_size: options.WorkSize = WORK_SIZE.default,
+def _playing_group(
     pca: options.Pca = None,
     detector: options.Detector = DetectorKind.MODEL,
-    brands: options.Brands = "",
-    model: options.Model = None,
-    liveries: options.Liveries = None,
-    weights: options.Weights = None,
     view: options.View = View.QUANTIZED,
+    effects: options.Effects = None,
     mirror: options.Mirror = False,
     no_hud: options.NoHud = False,
     no_window: options.NoWindow = False,
@@ -53,54 +45,77 @@ def run(
     duration: options.Duration = None,
     size: options.CameraSize = None,
     fps: options.Fps = None,
+) -> None:
+    """What `run` and `demo` take beside the shared groups."""
+
+
+@options.taking(options.palette_group, options.machine_group, _playing_group, options.tray_group)
+def run(
+    source: Annotated[
+        str, typer.Argument(help="A camera number, a video, a picture, a folder or a stream URL.")
+    ] = "0",
+    **given: Any,
 ) -> int:
     """Show a camera, stream, video or picture in a few colours, and name its machines."""
-    part = options.seconds("--start", start) or 0.0, options.seconds("--duration", duration)
-    mode, saved_size = options.width_and_height("--size", size), options.clip_size(output_size)
-    if record_sightings and detector != DetectorKind.MODEL:
-        raise UsageError(f"--record-sightings needs the detector `model`, not `{detector}`")
+    chosen = SimpleNamespace(**given | {"effects": given["effects"] or ()})
+    if chosen.record_sightings and chosen.detector != DetectorKind.MODEL:
+        raise UsageError(f"--record-sightings needs the detector `model`, not `{chosen.detector}`")
+    with ExitStack() as stack:
+        playback, window = _set_up(source, chosen, stack)
+        if window and not window.opened():
+            window = None
+            _do_without_display(
+                playback, bool(chosen.output or chosen.log or chosen.record_sightings)
+            )
+        with stopping_on_signals(playback.stop):
+            seconds = _play(playback, window)
+            stack.close()  # A signal must not break into finishing the clip.
+    logger.info("%s", _summary(playback, window, seconds))
+    return INTERRUPTED if playback.stop.is_set() else int(bool(playback.source.reader.unreadable))
+
+
+@options.taking(options.palette_group, options.machine_group, _playing_group, options.tray_group)
+def demo(**given: Any) -> int:
+    """Run on the bundled sample. With no display, save it as a clip."""
+    return run(str(SAMPLE), **given)
+
+
+def _set_up(
+    source: str, chosen: SimpleNamespace, stack: ExitStack
+) -> "tuple[Playback, Window | None]":
+    from livecam.sinks.window import Window
+
+    # Its process starts, and shows it, while this one loads the libraries.
+    title = f"livecam - {'camera ' * source.isdecimal()}{without_secrets(source)}"
+    window = None if chosen.no_window else stack.enter_context(Window(title))
 
     from livecam.overlay.views import Look
     from livecam.pipeline import Pipeline, Settings
     from livecam.player.outputs import Outputs
     from livecam.player.playback import Playback
     from livecam.sinks.saving import Saving
-    from livecam.sinks.window import Window
     from livecam.sources import open_source
 
-    with ExitStack() as stack:
-        frames = open_source(source, start=part[0], duration=part[1], size=mode, fps=fps)
-        reader = stack.enter_context(frames).reader
-        saving, inputs = (
-            Saving(output, log, force, saved_size, crf, record_sightings),
-            filter(None, (model, liveries)),
-        )
-        outputs = stack.enter_context(Outputs(saving, reader, [*inputs]))
-        window = None if no_window else stack.enter_context(Window(f"livecam - {reader.name}"))
-        settings = Settings(colors, work_size, pca, detector, brands, model, liveries, weights)
-        pipeline = stack.enter_context(
-            Pipeline(settings, reader.live, names_needed=bool(record_sightings))
-        )
-        playback = Playback(frames, pipeline, outputs, Look(view, mirror, not no_hud))
-        if window and not window.opened():
-            window = None
-            _do_without_display(playback, saves=bool(output or log or record_sightings))
-        with stopping_on_signals(playback.stop):
-            seconds = _play(playback, window)
-            stack.close()  # A signal must not break into finishing the clip.
-    logger.info("%s", _summary(playback, window, seconds))
-    return INTERRUPTED if playback.stop.is_set() else int(bool(reader.unreadable))
-
-
-def demo(**given: Any) -> int:
-    """Run on the bundled sample. With no display, save it as a clip."""
-    return run(str(SAMPLE), **given)
-
-
-# The demo takes all of run's options.
-_RUN = inspect.signature(run)
-demo.__signature__ = _RUN.replace(parameters=[*_RUN.parameters.values()][1:])  # type: ignore[attr-defined]
-demo.__annotations__ = run.__annotations__
+    part = {name: getattr(chosen, name) for name in ("start", "duration", "size", "fps")}
+    frames = stack.enter_context(open_source(source, **part))
+    saving = Saving(
+        chosen.output,
+        chosen.log,
+        chosen.force,
+        chosen.output_size,
+        chosen.crf,
+        chosen.record_sightings,
+    )
+    inputs = filter(None, (chosen.model, chosen.liveries, chosen.tray_model, chosen.color_model))
+    outputs = stack.enter_context(Outputs(saving, frames.reader, [*inputs]))
+    pipeline = Pipeline(
+        Settings(**picked(Settings, vars(chosen))),
+        frames.reader.live,
+        watched=bool(window and window.opened()),
+        names_needed=bool(chosen.record_sightings),
+    )
+    look = Look(chosen.view, chosen.mirror, not chosen.no_hud)
+    return Playback(frames, stack.enter_context(pipeline), outputs, look), window
 
 
 def _do_without_display(playback: "Playback", saves: bool) -> None:

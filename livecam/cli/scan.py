@@ -3,13 +3,13 @@
 import logging
 from collections import Counter, defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from livecam.cli import options
 from livecam.cli.console import counted, interrupted_by_signals, print_table, progress_bar
-from livecam.options import COLORS, CRF, View
+from livecam.options import CRF, View
 
 if TYPE_CHECKING:
     from livecam.archive.sightings import Sighting
@@ -17,50 +17,33 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def scan(
-    paths: Annotated[list[Path], typer.Argument(help="Videos, and folders of them.")],
-    output: Annotated[Path, options.output("The folder for the sightings and the report.")],
+def _saving_group(
     clips: Annotated[
         bool, typer.Option("--clips", help="Also cut an annotated clip of each sighting.")
     ] = False,
-    brands: options.Brands = "",
-    model: options.Model = None,
-    liveries: options.Liveries = None,
-    weights: options.Weights = None,
-    colors: options.Colors = COLORS.default,
+    colors: options.Colors = options.DEFAULT_COLORS,
     view: options.View = View.ORIGINAL,
     output_size: options.OutputSize = None,
     crf: options.Crf = CRF.default,
     force: options.Force = False,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+) -> None:
+    """What goes to `scan` as it is."""
+
+
+@options.taking(options.machine_group, _saving_group, options.worker_group)
+def scan(
+    paths: Annotated[list[Path], typer.Argument(help="Videos, and folders of them.")],
+    output: Annotated[Path, options.output("The folder for the sightings and the report.")],
+    **given: Any,
 ) -> int:
     """Turn recorded videos into a list of sightings, stills, clips and a report.
 
     Run it again to resume, or to add new videos.
     """
-    size = options.clip_size(output_size)
-
     from livecam.archive import scanning
 
     with interrupted_by_signals("Stopped; the same command goes on from here"):
-        result = scanning.scan(
-            paths,
-            output,
-            clips=clips,
-            view=view,
-            output_size=size,
-            crf=crf,
-            jobs=jobs,
-            scheduler=scheduler,
-            force=force,
-            progress=progress_bar,
-            colors=colors,
-            brands=brands,
-            model=model,
-            liveries=liveries,
-            weights=weights,
-        )
+        result = scanning.scan(paths, output, progress=progress_bar, **given)
     _print_brands(result.sightings)
     for problem in result.problems:
         log.log(logging.ERROR if problem.failed else logging.WARNING, "%s", problem.reason)

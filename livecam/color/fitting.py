@@ -39,7 +39,7 @@ class Centroids:
     def fit_afresh(self, batch: Floats, thorough: bool) -> None:
         """Search on a part of the batch, where tries are cheap, and finish on all of it."""
         size = max(THOROUGH_PIXELS if thorough else QUICK_PIXELS, 128 * len(self.values))
-        part = np.ascontiguousarray(batch[:, :: max(1, batch.shape[1] // size)])
+        part = kmeans.thinned(batch, size)
         self._reseed(part, self.fixed)
         error = kmeans.converge(part, self.fixed, FRESH_STEPS, 5 * FRESH_TOLERANCE, self.values)
         for _ in range(min(FRESH_TRIES, (1024 if thorough else 256) // len(self.values))):

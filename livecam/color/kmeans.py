@@ -8,14 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from livecam.color import lanes
-from livecam.images import Floats, Image
+from livecam.images import Doubles, Floats, Image
 from livecam.jit import kernel
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.int32]
-Doubles = NDArray[np.float64]
 
+LARGEST_BATCH = 1 << 16
+"""Sums of this many bytes are exact in float32."""
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_STRIDE = 256
 _FAR = np.float32(1e9)
 _BLOCK = lanes.ROWS * lanes.COLUMNS
 
@@ -48,6 +50,11 @@ def sample_batch(image: Image, work_size: int, count: int, chances: Floats) -> F
         for axis in range(3):
             batch[axis, i] = values[offsets[i] + np.uint64(axis)]
     return batch
+
+
+def thinned(batch: Floats, count: int) -> Floats:
+    """Evenly, down to at least `count` pixels."""
+    return np.ascontiguousarray(batch[:, :: max(1, batch.shape[1] // count)])
 
 
 @kernel
@@ -106,9 +113,8 @@ def update(
         past, counts_io[j] = counts_io[j], counts_io[j] + sums[j, 3]
         if sums[j, 3] > 0 and not fixed[j]:
             for axis in range(3):
-                centroids_io[j, axis] = (past * centroids_io[j, axis] + sums[j, axis]) / counts_io[
-                    j
-                ]
+                summed = past * centroids_io[j, axis] + sums[j, axis]
+                centroids_io[j, axis] = summed / counts_io[j]
 
 
 @kernel
@@ -130,8 +136,13 @@ def converge(
 @kernel
 def _draw(distances: Floats, chance: float) -> int:
     """A pixel drawn in proportion to its squared distance."""
-    remaining, drawn = chance * total(distances), 0
-    for i in range(len(distances)):
+    remaining, drawn, start = chance * total(distances), 0, 0
+    while start + _STRIDE < len(distances):  # Sums of stretches vectorise; the search does not.
+        stretch = total(distances[start : start + _STRIDE])
+        if stretch > remaining:
+            break
+        remaining, start = remaining - stretch, start + _STRIDE
+    for i in range(start, len(distances)):
         if distances[i] > 0:
             remaining, drawn = remaining - distances[i], i
             if remaining < 0:

@@ -19,8 +19,8 @@ from livecam.machines.model_file import BUILT_IN
 from livecam.machines.naming import Namer, Verdict
 from livecam.machines.network import DATA, FINDER, Network, shared_network
 from livecam.machines.teaching import load_model
+from livecam.sources.folders import PathLike
 
-PathLike = str | os.PathLike[str]
 # Fewer pixels than this along a side hold no machine that could be told from a smudge.
 SMALLEST_SIDE = 10
 

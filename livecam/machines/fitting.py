@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.extmath import randomized_svd
 
-from livecam.images import Floats
+from livecam.images import Doubles, Floats
 from livecam.machines import describing, naming
 from livecam.machines.liveries import Liveries
 from livecam.machines.model import (
@@ -113,7 +113,7 @@ def _with_temperature(namer: Namer, cases: _Cases) -> Calibration:
     scores = np.array([evidence.brands for evidence in cases.evidence], np.float64)
     paint = np.log(cases.agreements + naming.AGAINST_THE_PAINT)
 
-    def surprise(values: naming.Doubles) -> float:
+    def surprise(values: Doubles) -> float:
         priors = paint + values[1] * np.eye(paint.shape[1])[-1]
         chances = naming.softmax(values[0] * scores + priors)
         return float(-cases.weights @ np.log(chances[np.arange(len(scores)), cases.truth]))

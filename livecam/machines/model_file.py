@@ -1,19 +1,16 @@
-"""Brand models on disk: safetensors, which holds arrays and text and nothing that runs."""
+"""Brand models on disk."""
 
-import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 from numpy.typing import NDArray
 
-from livecam.errors import ModelError, reason
 from livecam.machines.liveries import KINDS
 from livecam.machines.model import BrandModel, Calibration, Exemplars, Space
 from livecam.machines.network import DATA
+from livecam.stored import read_stored, stored_bytes
 
 BUILT_IN = DATA / "brands.safetensors"
 FORMAT_VERSION = 1
@@ -47,7 +44,6 @@ def to_bytes(stored: StoredModel) -> bytes:
     for index, lesson in enumerate(lessons):
         arrays[f"crop-{index}"] = np.frombuffer(lesson.pop("jpeg"), np.uint8)
     header = {
-        "version": FORMAT_VERSION,
         **{
             name: getattr(model, name)
             for name in ("brands", "network", "tentative", "taught", "photos")
@@ -57,23 +53,11 @@ def to_bytes(stored: StoredModel) -> bytes:
         "lessons": lessons,
         "only_taught": stored.only_taught,
     }
-    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    return bytes(safetensors.numpy.save(arrays, {_KEY: json.dumps(header)}))
+    return stored_bytes(_KEY, FORMAT_VERSION, header, arrays)
 
 
 def read_model(path: Path) -> StoredModel:
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            header = json.loads((file.metadata() or {})[_KEY])
-            version = header.pop("version")
-            if version > FORMAT_VERSION:
-                raise ModelError(f"{path} has format {version}; upgrade livecam to open it")
-            return _assembled(header, {name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
-    except OSError as error:
-        cause = reason(error) if path.exists() else "No such file"
-        raise ModelError(f"cannot open the model {path}: {cause}") from error
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise ModelError(f"{path} is not a model from `livecam teach`, or is damaged") from error
+    return read_stored(path, _KEY, FORMAT_VERSION, "`livecam teach`", _assembled)
 
 
 def _assembled(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> StoredModel:

@@ -5,14 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from livecam.errors import UsageError
+from livecam.images import Doubles
 from livecam.machines.liveries import KINDS, Liveries, is_colourless, slug
 from livecam.machines.machine import Candidate
 from livecam.machines.model import BrandModel, Evidence
-
-Doubles = NDArray[np.float64]
 
 # The odds that are left to a brand whose paint is wholly absent.
 AGAINST_THE_PAINT = 0.002

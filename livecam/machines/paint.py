@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from livecam.color import kmeans
-from livecam.images import Colors, Floats, Image
+from livecam.images import Colors, Doubles, Floats, Image
 
 # Degrees. They lie closest where brands do: red, orange, yellow and the greens.
 HUES = np.array([0, 10, 22, 38, 52, 68, 88, 110, 135, 165, 195, 215, 240, 300, 335, 350])
@@ -74,7 +74,7 @@ def is_paint(colors: Colors) -> kmeans.Flags:
     return np.asarray((colourfulness(colors) > 0.5) & (np.ptp(colors, axis=1) >= 14) & ~earth)
 
 
-def _distinct(colors: Colors, shares: kmeans.Doubles) -> Colors:
+def _distinct(colors: Colors, shares: Doubles) -> Colors:
     hue, painted = hsv(colors)[0], is_paint(colors)
     chroma = np.ptp(colors, axis=1).astype(float)
     apart = np.abs((hue - hue[:, None] + 180) % 360 - 180) > _SAME_HUE

@@ -1,6 +1,5 @@
 """Labelled photos on disk, and their split into folds by source."""
 
-import csv
 import unicodedata
 import warnings
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from livecam.errors import SourceError, reason
+from livecam.errors import SourceError
 from livecam.machines.liveries import KINDS, Liveries, slug
 
 NO_MACHINE, UNLABELLED = "none", "unlabelled"
@@ -56,34 +55,19 @@ def read_folder(folder: Path) -> list[Photo]:
     return photos
 
 
-def read_table(table: Path) -> list[Photo]:
-    """A CSV with the columns file, brand and source, and perhaps kind. A title may come first."""
-    try:
-        lines = table.read_text("utf-8-sig").splitlines(keepends=True)
-    except (OSError, UnicodeError) as error:
-        raise SourceError(f"cannot read {table} as UTF-8 text: {reason(error)}") from error
-    for delimiter in ",;\t":
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        rows = ([" ".join(cell.splitlines()).strip() for cell in row] for row in reader)
-        for row in rows:
-            if set(_COLUMNS) <= set(columns := [name.lower() for name in row]):
-                photos = [
-                    _photo(table, dict(zip(columns, r, strict=False))) for r in rows if any(r)
-                ]
-                if photos:
-                    return photos
-    raise SourceError(f"{table} needs a header with {', '.join(_COLUMNS)}, and rows below it")
+def read_table(path: Path) -> list[Photo]:
+    """A table with the columns file, brand and source, and perhaps kind."""
+    from livecam.sources import tables
 
-
-def _photo(table: Path, row: dict[str, str]) -> Photo:
-    for name in (name for name in _COLUMNS if not row.get(name)):
-        raise SourceError(f"{table} has no {name} in the row {','.join(row.values())!r}")
-    if (kind := row.get("kind", "").lower()) not in (*KINDS, NO_MACHINE, ""):
-        raise SourceError(
-            f"{table} has the kind {kind!r} for {row['file']}; use {', '.join(KINDS)}"
-        )
-    path = table.parent / row["file"].replace("\\", "/")
-    return Photo(path, _as_name(row["brand"]), row["source"], kind)
+    table = tables.read_table(path, needed=_COLUMNS)
+    kinds = table.texts("kind", needed=False) if "kind" in table else [""] * len(table)
+    for index, kind in enumerate(kinds):
+        if kind.lower() not in (*KINDS, NO_MACHINE, ""):
+            raise table.fault(index, "kind", f"is no kind; use {', '.join(KINDS)}")
+    return [
+        Photo(path.parent / file.replace("\\", "/"), _as_name(brand), source, kind.lower())
+        for file, brand, source, kind in zip(*map(table.texts, _COLUMNS), kinds, strict=True)
+    ]
 
 
 def _as_name(text: str) -> str:

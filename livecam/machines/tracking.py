@@ -1,6 +1,5 @@
 """Machines in video: a look a few times a second, and tracks in between."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
 
 from livecam.frame import Frame
@@ -11,6 +10,7 @@ from livecam.machines.looking import Finding, Known, Occasion, look
 from livecam.machines.machine import Machine
 from livecam.machines.tracks import Track
 from livecam.options import LOOK_INTERVAL
+from livecam.threads import Sideline
 
 # A machine that has been examined this often needs it only now and then.
 SETTLED_LOOKS, SETTLED_TURNS = 6, 2.75
@@ -26,8 +26,7 @@ class Tracker:
         self, detector: Detector, live: bool = False, interval: float = LOOK_INTERVAL
     ) -> None:
         self._detector, self._interval = detector, interval
-        self._worker = ThreadPoolExecutor(1, thread_name_prefix="livecam-look") if live else None
-        self._under_way: Future[list[Finding]] | None = None
+        self._sideline = Sideline[list[Finding]]("look", background=live)
         self._stale = False
         self._tracks: list[Track] = []
         self._ids, self._looks = count(1), count()
@@ -39,12 +38,10 @@ class Tracker:
 
     def update(self, frame: Frame) -> list[Machine]:
         self._follow(frame)
-        if self._under_way and self._under_way.done():
-            findings, self._under_way = self._under_way.result(), None
-            if not self._stale:
-                self._absorb(findings)
-        if not self._under_way and frame.time - self._looked >= self._interval - 1e-3:
+        self._collect()
+        if not self._sideline.busy and frame.time - self._looked >= self._interval - 1e-3:
             self._start_look(frame)
+            self._collect()
         self._tracks = [
             track for track in self._tracks if not track.is_lost(frame.time, self._interval)
         ]
@@ -55,8 +52,11 @@ class Tracker:
         return [as_machine(t.id, t.verdict, t.box, t.swatches, size, t.misses > 0) for t in shown]
 
     def close(self) -> None:
-        if self._worker:
-            self._worker.shutdown()
+        self._sideline.close()
+
+    def _collect(self) -> None:
+        if (findings := self._sideline.take()) is not None and not self._stale:
+            self._absorb(findings)
 
     def _follow(self, frame: Frame) -> None:
         glimpse = flow.Glimpse.of(frame.image)
@@ -80,11 +80,7 @@ class Tracker:
             self._before[0],
         )
         when = Occasion(next(self._looks), next(self._in_scene), glimpses)
-        job = self._detector, frame.image, known, when
-        if self._worker:
-            self._under_way = self._worker.submit(look, *job)
-        else:
-            self._absorb(look(*job))
+        self._sideline.start(look, self._detector, frame.image, known, when)
 
     def _absorb(self, findings: list[Finding]) -> None:
         for track in self._tracks:

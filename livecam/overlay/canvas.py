@@ -9,10 +9,9 @@ import numpy as np
 import PIL.Image
 from PIL import ImageDraw, ImageFont
 
-from livecam.images import Image
+from livecam.images import Color, Image
 from livecam.jit import kernel, read_only
 
-Color = tuple[int, int, int]
 WHITE, GREY, INK = (255, 255, 255), (200, 194, 188), (24, 20, 16)
 
 
@@ -36,10 +35,10 @@ class Canvas:
     def panel(
         self, x: int, y: int, width: int, height: int, color: Color = INK, opacity: float = 0.82
     ) -> None:
-        self._stamp(_rounded(width, height, self.px(6)), x, y, color, opacity)
+        self.stamp(_rounded(width, height, self.px(6)), x, y, color, opacity)
 
     def dot(self, x: int, middle: int, diameter: int, color: Color) -> None:
-        self._stamp(_rounded(diameter, diameter, diameter), x, middle - diameter // 2, color, 1.0)
+        self.stamp(_rounded(diameter, diameter, diameter), x, middle - diameter // 2, color, 1.0)
 
     def text_width(self, text: str, size: float, bold: bool = False) -> int:
         return int(_lettering(text, self.px(size), bold).shape[1])
@@ -49,7 +48,7 @@ class Canvas:
     ) -> int:
         """Returns where the text ends."""
         mask = _lettering(text, self.px(size), bold)
-        self._stamp(mask, x, middle - mask.shape[0] // 2, color, 1.0)
+        self.stamp(mask, x, middle - mask.shape[0] // 2, color, 1.0)
         return x + int(mask.shape[1])
 
     def shortened(self, text: str, room: int, size: float, bold: bool = False) -> str:
@@ -57,7 +56,7 @@ class Canvas:
             text = text[: max(0, min(len(text) - 2, len(text) * room // width))] + "…"
         return text
 
-    def _stamp(self, mask: Image, x: int, y: int, color: Color, opacity: float) -> None:
+    def stamp(self, mask: Image, x: int, y: int, color: Color, opacity: float) -> None:
         blue, green, red = map(int, color)
         _blend(mask, int(x), int(y), blue, green, red, round(256 * opacity), self.image)
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from livecam.frame import FrameResult
-from livecam.images import bgr_color
+from livecam.images import Color, Fact, Size, bgr_color
 from livecam.machines.machine import Machine
-from livecam.overlay.canvas import GREY, INK, WHITE, Canvas, Color
+from livecam.overlay.canvas import GREY, INK, WHITE, Canvas
 
 MARGIN, CHIP_HEIGHT, PALETTE_HEIGHT = 10, 24, 30
 SMALL, LARGE = 12.5, 17
@@ -26,13 +26,27 @@ class Status:
     keys: Sequence[tuple[str, str]] = ()
 
 
+def placed(box: Rectangle, size: Size, pane: Rectangle, mirror: bool) -> Rectangle:
+    """Where a box of the source lies in a pane."""
+    left, top, right, bottom = box
+    if mirror:
+        left, right = size[0] - right, size[0] - left
+    x, y = (pane[2] - pane[0]) / size[0], (pane[3] - pane[1]) / size[1]
+    return (
+        pane[0] + round(left * x),
+        pane[1] + round(top * y),
+        pane[0] + round(right * x),
+        pane[1] + round(bottom * y),
+    )
+
+
 def draw_machines(
-    canvas: Canvas, placed: Sequence[tuple[Machine, Rectangle]], taken: list[Rectangle]
+    canvas: Canvas, shown: Sequence[tuple[Machine, Rectangle]], taken: list[Rectangle]
 ) -> None:
     """Labels keep clear of each other and of what is `taken`."""
-    for machine, box in placed:
+    for machine, box in shown:
         draw_box(canvas, box, AMBER if machine.brand else WHITE)
-    for machine, box in placed:
+    for machine, box in shown:
         taken.append(_draw_label(canvas, machine, box, taken))
 
 
@@ -102,17 +116,17 @@ def draw_palette(canvas: Canvas, result: FrameResult) -> Rectangle:
     return 0, top, canvas.width, canvas.height
 
 
-def result_facts(result: FrameResult) -> list[str]:
+def result_facts(result: FrameResult) -> list[Fact]:
     count = len(result.palette)
-    facts = [f"{count} colour{'s' * (count > 1)}"]
+    facts: list[Fact] = [f"{count} colour{'s' * (count > 1)}"]
     if pca := result.pca:
         facts.append(f"PCA {pca.components} · {pca.variance_kept:.1%} kept · {pca.ratio:.1f}:1")
     if result.classic:
         facts.append(f"Classic: {result.classic.label} · mostly {result.classic.hue}")
-    return facts
+    return facts + (result.marks.facts() if result.marks else [])
 
 
-def draw_chips(canvas: Canvas, facts: Sequence[str], recording: str | None) -> list[Rectangle]:
+def draw_chips(canvas: Canvas, facts: Sequence[Fact], recording: str | None) -> list[Rectangle]:
     """Facts flow from the top left; the recording mark stands at the top right."""
     margin, pad, height = canvas.px(MARGIN), canvas.px(9), canvas.px(CHIP_HEIGHT)
     x, y, end, chips = margin, margin, canvas.width - margin, []
@@ -125,12 +139,16 @@ def draw_chips(canvas: Canvas, facts: Sequence[str], recording: str | None) -> l
         canvas.text(recording, end + dot + 3 * pad // 2, y + height // 2, SMALL, bold=True)
         chips.append((end, y, end + width, y + height))
     for fact in facts:
-        text = canvas.shortened(fact, canvas.width - 2 * (margin + pad), SMALL)
-        width = canvas.text_width(text, SMALL) + 2 * pad
+        words, color = (fact, None) if isinstance(fact, str) else fact
+        text = canvas.shortened(words, canvas.width - 2 * (margin + pad), SMALL)
+        key = canvas.px(15) if color else 0
+        width = canvas.text_width(text, SMALL) + 2 * pad + key
         if x + width > end:
             x, y, end = margin, y + height + pad // 2, canvas.width - margin
         canvas.panel(x, y, width, height)
-        canvas.text(text, x + pad, y + height // 2, SMALL)
+        if color:
+            canvas.dot(x + pad, y + height // 2, canvas.px(10), color)
+        canvas.text(text, x + pad + key, y + height // 2, SMALL)
         chips.append((x, y, x + width, y + height))
         x += width + pad // 2
     return chips

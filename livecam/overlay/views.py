@@ -9,7 +9,7 @@ from livecam.frame import FrameResult
 from livecam.images import Image, Size, fitted, resized, scaled, size_of
 from livecam.machines.machine import Machine
 from livecam.options import View
-from livecam.overlay import hud
+from livecam.overlay import effects, hud
 from livecam.overlay.canvas import WHITE, Canvas
 
 INSET_SHARE = 0.3
@@ -36,6 +36,8 @@ def render(result: FrameResult, look: Look, size: Size, status: hud.Status | Non
         View.SPLIT: [result.frame.image, result.image],
     }[look.view]
     canvas, panes = _compose(sources, size, look.mirror)
+    if result.marks:
+        effects.draw_marks(canvas, result.marks, size_of(result.image), panes[-1], look.mirror)
     if look.view == View.ORIGINAL:
         _draw_inset(canvas, result.image, panes[0], look)
     if look.hud:
@@ -101,18 +103,5 @@ def _draw_hud(
         taken = hud.draw_chips(canvas, [*hud.result_facts(result), *status.facts], status.recording)
         taken.append(hud.draw_palette(canvas, result))
     size = size_of(result.image)
-    placed = [(m, _placed(m.box, size, pane, mirror)) for pane in panes for m in result.machines]
+    placed = [(m, hud.placed(m.box, size, pane, mirror)) for pane in panes for m in result.machines]
     hud.draw_machines(canvas, placed, taken)
-
-
-def _placed(box: hud.Rectangle, size: Size, pane: hud.Rectangle, mirror: bool) -> hud.Rectangle:
-    left, top, right, bottom = box
-    if mirror:
-        left, right = size[0] - right, size[0] - left
-    x, y = (pane[2] - pane[0]) / size[0], (pane[3] - pane[1]) / size[1]
-    return (
-        pane[0] + round(left * x),
-        pane[1] + round(top * y),
-        pane[0] + round(right * x),
-        pane[1] + round(bottom * y),
-    )

@@ -32,8 +32,7 @@ class Outputs:
         self.saved: list[Path] = []
         self._recording = ExitStack()
         self._log: Callable[[FrameResult], None] | None = None
-        self._picture: Target | None = None
-        self._folder: pictures.PictureFolder | None = None
+        self._save_picture: Callable[[Path, Image], None] | None = None
         self._sightings: SightingRecorder | None = None
         with ExitStack() as stack:
             if saving.log:
@@ -67,7 +66,6 @@ class Outputs:
         if self._log:
             self._log(result)
         natural = look.natural_size(result)
-        size = self._saving.size_for(natural)
 
         @cache
         def for_clip(established: Size | None) -> Image:
@@ -77,12 +75,9 @@ class Outputs:
             self.recorder.write(for_clip(self.recorder.size), result.frame)
         if self._sightings:
             self._sightings.write(result, for_clip)
-        if self._picture:
-            with self._recording:
-                pictures.save_picture(render(result, look, size), self._picture)
-            self._picture = None
-        if self._folder and result.frame.picture:
-            self._folder.save(result.frame.picture, render(result, look, size))
+        if self._save_picture and result.frame.picture:
+            size = self._saving.size_for(natural)
+            self._save_picture(result.frame.picture, render(result, look, size))
 
     def toggle_recording(self) -> str:
         if self.recorder is None:
@@ -120,12 +115,11 @@ class Outputs:
 
     def _open_output(self, path: Path) -> None:
         suffix, reader, force = path.suffix.lower(), self._reader, self._saving.force
-        if reader.pictures and (path.is_dir() or not suffix):
-            self._folder = pictures.PictureFolder(path, reader.files, force)
+        one_picture = suffix in pictures.FORMATS and len(reader.files) == 1
+        if reader.pictures and (path.is_dir() or not suffix or one_picture):
+            self._save_picture = pictures.picture_saver(path, reader.files, force)
         elif suffix in clip.CONTAINERS:
             self._record_to(self._recording.enter_context(Target(path, force, self._inputs)))
-        elif suffix in pictures.FORMATS and reader.pictures and len(reader.files) == 1:
-            self._picture = self._recording.enter_context(Target(path, force, self._inputs))
         else:
             check_target(path, True, self._inputs)
             more = ", a folder" + ", .png or .jpg" * (len(reader.files) == 1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from livecam.errors import OutputError
 from livecam.frame import FrameResult
-from livecam.options import COLORS, COMPONENTS, Range, View
+from livecam.options import COLORS, COMPONENTS, Effect, Range, View
 from livecam.overlay import hud
 from livecam.overlay.canvas import Canvas
 from livecam.overlay.views import render
@@ -24,6 +24,7 @@ KEYS = (
     ("+  −", "More, fewer colours"),
     ("P", "PCA on or off"),
     ("]  [", "More, fewer components"),
+    ("E, C, F, T", "Edges, corners, faces, tray"),
     ("R", "Start or stop recording"),
     ("S", "Save a snapshot"),
     ("M", "Mirror"),
@@ -32,6 +33,7 @@ KEYS = (
     ("H", "This help"),
 )
 _SEEKS = {"left": -5, "right": 5, "down": -60, "up": 60}
+_EFFECTS = {effect[0]: effect for effect in Effect}
 _NOTICE_SECONDS = 2.5
 # A file that falls further behind than this does not hurry to catch up.
 _MOST_LAG = 0.25
@@ -146,12 +148,15 @@ class Viewer:
             case "m":
                 playback.look = replace(playback.look, mirror=not playback.look.mirror)
             case "+" | "=" | "-" | "_":
-                self._recolour(_stepped(settings.colors, key in "+=", COLORS), settings.pca)
+                self._recolour(_stepped(self._pipeline.colors, key in "+=", COLORS), settings.pca)
             case "p":
                 self._recolour(settings.colors, None if settings.pca else self._components)
             case "]" | "[":
                 self._components = _stepped(self._components, key == "]", COMPONENTS)
                 self._recolour(settings.colors, self._components)
+            case _ if key in _EFFECTS:
+                self._pipeline.effects.toggle(_EFFECTS[key])
+                self._repaint()
             case "r":
                 self._attempt(playback.outputs.toggle_recording)
             case "s":
@@ -159,8 +164,11 @@ class Viewer:
             case _ if key in _SEEKS and not self._reader.live:
                 self._seek(shown, _SEEKS[key])
 
-    def _recolour(self, colors: int, pca: int | None) -> None:
-        self._pipeline.change(colors, pca)
+    def _recolour(self, colors: int | str, pca: int | None) -> None:
+        self._pipeline.change(colors, pca, self._paused or self._reader.pictures)
+        self._repaint()
+
+    def _repaint(self) -> None:
         self._shown, self._coming = (
             result and self._pipeline.colored(result.frame, result.machines)
             for result in (self._shown, self._coming)

@@ -9,19 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from livecam.images import NO_CATEGORY, category_color
 from livecam.reports.pages import page
 
 if TYPE_CHECKING:
     from livecam.archive.sightings import Archive, Entry, Sighting
 
-_COLORS = "#2f8f4e", "#d9822b", "#3b7dd8", "#c8443c", "#8b5fc7", "#0f9aa3", "#b59a12", "#c9539b"
-_UNKNOWN_COLOR = "#8b939b"
-
 
 @dataclass
 class _Brand:
     number: int = 0
-    color: str = _UNKNOWN_COLOR
+    color: str = NO_CATEGORY
     visits: int = 0
     seconds: float = 0.0
 
@@ -83,7 +81,7 @@ def _brands(sightings: Sequence["Sighting"]) -> dict[str, _Brand]:
     for number, label in enumerate(order):
         brands[label].number = number
         if label != "Unknown":
-            brands[label].color = _COLORS[number % len(_COLORS)]
+            brands[label].color = category_color(number)
     return {label: brands[label] for label in order}
 
 

@@ -9,7 +9,7 @@ import PIL.Image
 
 from livecam.errors import OutputError
 from livecam.images import Image
-from livecam.sinks.target import Target, check_target, make_folder
+from livecam.sinks.target import Target, output_paths
 
 FORMATS = {
     ".png": "PNG",
@@ -36,49 +36,19 @@ def save_picture(image: Image, target: Target) -> None:
             raise OutputError(f"cannot write {target.path}: {error}") from error
 
 
+def jpeg_bytes(image: Image, quality: int = 85) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
 def picture_saver(
     output: Path, inputs: Sequence[Path], force: bool
 ) -> Callable[[Path, Image], None]:
-    """Saves into a folder or, for a single input, under a picture's own name."""
-    if len(inputs) > 1 or output.suffix.lower() not in FORMATS or output.is_dir():
-        return PictureFolder(output, inputs, force).save
-    check_target(output, force, inputs)
+    """Saves a PNG for each input into a folder or, for a single one, under a picture's own name."""
+    paths, written = output_paths(output, dict.fromkeys(inputs, ".png"), FORMATS, force), set()
 
-    def save(_: Path, image: Image) -> None:
-        with Target(output, force) as target:
+    def save(source: Path, image: Image) -> None:
+        with Target(paths[source], force or source in written) as target:
             save_picture(image, target)
+        written.add(source)
 
     return save
-
-
-class PictureFolder:
-    """One PNG for each input, under its name. All names are checked before any work."""
-
-    def __init__(self, folder: Path, inputs: Sequence[Path], force: bool) -> None:
-        self._force = force
-        self._paths: dict[Path, Path] = {}
-        self._written: set[Path] = set()
-        taken: set[str] = set()
-        for source in dict.fromkeys(inputs):
-            name, number = f"{source.stem}.png", 1
-            while name.casefold() in taken:
-                number += 1
-                name = f"{source.stem}-{number}.png"
-            taken.add(name.casefold())
-            self._paths[source] = folder / name
-        identities = {_identity(source): source for source in inputs if source.exists()}
-        for path in self._paths.values():
-            twin = identities.get(_identity(path)) if path.exists() else None
-            check_target(path, force, [twin] if twin else [])
-        make_folder(folder)
-
-    def save(self, source: Path, image: Image) -> None:
-        path = self._paths[source]
-        with Target(path, self._force or path in self._written) as target:
-            save_picture(image, target)
-        self._written.add(path)
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino

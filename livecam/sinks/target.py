@@ -1,14 +1,15 @@
 """Files to write. Nothing that exists is lost, and trouble shows before the work starts."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 from typing import Self
 
-from livecam.errors import OutputError, reason
+from livecam.errors import OutputError, UsageError, reason
 
 
 def check_target(path: Path, force: bool, inputs: Iterable[Path]) -> None:
@@ -68,6 +69,45 @@ class Target:
             partial = self.draft.is_file() and self.draft.stat().st_size > 0
             kept = f"; what was written is in {self.draft}" if partial else ""
             raise OutputError(f"cannot write {self.path}: {reason(error)}{kept}") from error
+
+
+def output_paths(
+    output: Path, suffixes: Mapping[Path, str], file_suffixes: Container[str], force: bool
+) -> dict[Path, Path]:
+    """Where the result of each input goes: into the folder `output` under the input's name and its
+    given suffix, unless `output` names a file. All is checked before any work."""
+    is_file = output.suffix.lower() in file_suffixes and not output.is_dir()
+    if is_file and len(suffixes) > 1:
+        raise UsageError(
+            f"{output} names one file, but there are {len(suffixes)} inputs: name a folder"
+        )
+    paths, taken = {}, Counter[str]()
+    for source, suffix in suffixes.items():
+        name = first = f"{source.stem}{suffix}"
+        while taken[name.casefold()]:
+            taken[first.casefold()] += 1
+            name = f"{source.stem}-{taken[first.casefold()]}{suffix}"
+        taken[name.casefold()] = 1
+        paths[source] = output if is_file else output / name
+    check_targets(paths.values(), force, suffixes)
+    if is_file:
+        with Target(output, force):  # Fails now if it cannot be written, and leaves nothing.
+            pass
+    else:
+        make_folder(output)
+    return paths
+
+
+def check_targets(paths: Iterable[Path], force: bool, inputs: Iterable[Path]) -> None:
+    identities = {_identity(source): source for source in inputs if os.path.exists(source)}
+    for path in paths:
+        twin = identities.get(_identity(path)) if os.path.exists(path) else None
+        check_target(path, force, [twin] if twin else [])
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 def write_whole(path: Path, content: bytes) -> None:

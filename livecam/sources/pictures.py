@@ -16,7 +16,7 @@ from PIL import ImageCms, ImageOps, ImageSequence
 
 from livecam.errors import SourceError, reason
 from livecam.frame import Frame
-from livecam.images import Image
+from livecam.images import Image, laid_over
 from livecam.sources import decoding, wide_color
 from livecam.sources.folders import files_in
 from livecam.sources.source import TIME_SLACK, Reader
@@ -48,6 +48,12 @@ def is_picture(path: Path) -> bool:
 def read_picture(path: Path) -> Image:
     with _opened(path) as picture:
         return _as_seen(picture, path)
+
+
+def read_with_alpha(path: Path) -> tuple[Image, Image | None]:
+    """The colours as they are, and the alpha channel unless all is opaque."""
+    with _opened(path) as picture:
+        return _layers(picture, path)
 
 
 def pictures_in(folder: Path, recursive: bool = False) -> list[Path]:
@@ -130,17 +136,21 @@ def _opened(path: Path) -> Iterator[PIL.Image.Image]:
 
 
 def _as_seen(picture: PIL.Image.Image, path: Path) -> Image:
+    image, alpha = _layers(picture, path)
+    return image if alpha is None else laid_over(image, alpha, 255)
+
+
+def _layers(picture: PIL.Image.Image, path: Path) -> tuple[Image, Image | None]:
     transfer, primaries = _video_colour_tags(picture, path)
     profile = picture.info.get("icc_profile")
     ImageOps.exif_transpose(picture, in_place=True)
+    alpha = _alpha(picture)
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these rather than scale them.
         scale = 255 if picture.mode == "F" else 255 / 65535
         picture = PIL.Image.fromarray(
             np.rint(np.asarray(picture) * scale).clip(0, 255).astype("u1")
         )
-    if picture.has_transparency_data:
-        white = PIL.Image.new("RGBA", picture.size, "white")
-        picture = PIL.Image.alpha_composite(white, picture.convert("RGBA"))
+    picture.info.pop("transparency", None)
     if picture.mode not in ("RGB", "L", "CMYK"):
         picture = picture.convert("RGB")
     if profile:
@@ -153,8 +163,18 @@ def _as_seen(picture: PIL.Image.Image, path: Path) -> Image:
     rgb = picture if picture.mode == "RGB" else picture.convert("RGB")
     image = np.asarray(cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR), np.uint8)
     if not profile and wide_color.is_wide(transfer, primaries):
-        return wide_color.picture_to_srgb(image, transfer, primaries)
-    return image
+        image = wide_color.picture_to_srgb(image, transfer, primaries)
+    return image, alpha
+
+
+def _alpha(picture: PIL.Image.Image) -> Image | None:
+    if not picture.has_transparency_data:
+        return None
+    if picture.mode.startswith("I"):  # Pillow would compare the key with the clipped values.
+        alpha = (np.asarray(picture) != picture.info["transparency"]).astype(np.uint8) * 255
+    else:
+        alpha = np.asarray(picture.convert("RGBA").getchannel("A"))
+    return alpha if alpha.min() < 255 else None
 
 
 def _video_colour_tags(picture: PIL.Image.Image, path: Path) -> tuple[int, int]:

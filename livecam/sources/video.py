@@ -14,6 +14,11 @@ from livecam.sources.sound import FileSoundtrack
 from livecam.sources.source import TIME_SLACK, Reader
 from livecam.threads import is_confined
 
+SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".mxf"),
+    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".mod", ".3gp", ".3g2", ".dv", ".dav"),
+    *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"),
+}
 # Frames that share a timestamp are moved this far apart, so that none is lost.
 LEAST_GAP = 1e-3
 # Content that stops this many seconds before the header says is reported as cut short.

@@ -51,7 +51,7 @@ def test_a_live_source_gets_the_wall_clock_and_a_second_run_adds_to_the_folder()
         send = "-v error -re -stream_loop 1 -i second.mp4 -c copy -y -f mpegts pipe"
         subprocess.run([program("ffmpeg"), *send.split()], check=True)
         assert child.wait(60) == 0
-    earlier, live = listed()
+    earlier, live = sorted(listed(), key=lambda row: row["file"])
     assert (earlier["brand"], live["brand"]) == ("claas", "john-deere")
     assert live["clock_start"] < live["clock_end"]
     assert len(decoded(f"out/{live['clip']}")) > 10

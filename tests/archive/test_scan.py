@@ -82,10 +82,12 @@ def test_a_machine_that_stops_for_a_while_is_one_visit():
 def test_a_short_gap_is_bridged_but_a_convoy_is_not():
     hidden = ("claas", (2, 400), (6, 420)), ("claas", (8, 430), (12, 450))
     convoy = crossing("john-deere", 20, 24), crossing("john-deere", 27, 31)
-    assert spans(found(film("a.mp4", yard(35, *hidden, *convoy)))) == [
+    oncoming = "john-deere", (34, 1200), (40, -240)
+    assert spans(found(film("a.mp4", yard(42, *hidden, *convoy, oncoming)))) == [
         ("claas", 2, 12),
         ("john-deere", 20, 24),
         ("john-deere", 27, 31),
+        ("john-deere", 35, 39),
     ]
 
 

@@ -27,8 +27,8 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
     [
         ("file,brand\na.jpg,fendt", "needs a header"),
         ("file,brand,source\n", "rows below"),
-        ("file,brand,source\na.jpg,,yard", "no brand in the row 'a.jpg,,yard'"),
-        ("file,brand,source,kind\na.jpg,fendt,yard,traktor", "'traktor' for a.jpg"),
+        ("file,brand,source\na.jpg,,yard", "row 2, column brand: the cell is empty"),
+        ("file,brand,source,kind\na.jpg,fendt,yard,traktor", "column kind: 'traktor'"),
     ],
 )
 def test_a_bad_table_names_its_fault(text, cause):

@@ -1,0 +1,1 @@
+"""`quantize`: pictures and clips, saved with fewer colours."""

@@ -1,0 +1,93 @@
+"""A connected patch of pixels, and its plain geometry."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+
+from livecam.images import Doubles, Image
+
+
+@dataclass(frozen=True, eq=False)
+class Blob:
+    left: int
+    top: int
+    mask: Image
+    """0 or 1, cut to the blob."""
+    ink: Image | None = None
+    """For a drawn outline, the strokes that `mask` closes and fills."""
+
+    @classmethod
+    def cut(cls, mask: np.ndarray, left: int = 0, top: int = 0, ink: Image | None = None) -> "Blob":
+        x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+        window = np.s_[y : y + height, x : x + width]
+        own = np.ascontiguousarray(mask[window]).view(np.uint8)
+        return cls(left + x, top + y, own, None if ink is None else ink[window])
+
+    @property
+    def window(self) -> tuple[slice, slice]:
+        height, width = self.mask.shape
+        return np.s_[self.top : self.top + height, self.left : self.left + width]
+
+    @cached_property
+    def area(self) -> int:
+        return cv2.countNonZero(self.mask)
+
+    @cached_property
+    def _moments(self) -> dict[str, float]:
+        return cv2.moments(self.mask)
+
+    @property
+    def centre(self) -> Doubles:
+        """x and y within `mask`."""
+        return np.array([self._moments[name] / self.area for name in ("m10", "m01")])
+
+    @cached_property
+    def spread(self) -> Doubles:
+        """The covariance of x and y, each pixel being a square."""
+        xx, xy, yy = (self._moments[name] / self.area for name in ("mu20", "mu11", "mu02"))
+        return np.array([[xx + 1 / 12, xy], [xy, yy + 1 / 12]])
+
+    @cached_property
+    def contours(self) -> Any:
+        """Outer and inner ones, with OpenCV's hierarchy."""
+        return cv2.findContours(self.mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+
+    @cached_property
+    def outline(self) -> Any:
+        """Every pixel of the outer edge, in order, within `mask`."""
+        return max(self.contours[0], key=lambda c: (cv2.contourArea(c), len(c)))
+
+    @cached_property
+    def hull(self) -> Any:
+        return cv2.convexHull(self.outline)
+
+    @cached_property
+    def convex_area(self) -> int:
+        """Pixels within the hull, by Pick's theorem."""
+        corners = self.hull[:, 0]
+        on_edge = np.gcd(*np.diff(corners, axis=0, append=corners[:1]).T).sum()
+        return max(self.area, round(cv2.contourArea(self.hull) + on_edge / 2 + 1))
+
+    @cached_property
+    def width(self) -> float:
+        """Of the narrowest rectangle around it."""
+        return float(min(cv2.minAreaRect(self.hull)[1]) + 1)
+
+    @cached_property
+    def dent(self) -> float:
+        """The depth of the deepest hollow in its outline, in pixels."""
+        corners = np.sort(cv2.convexHull(self.outline, returnPoints=False), axis=0)
+        hollows = cv2.convexityDefects(self.outline, corners) if len(corners) > 2 else None
+        return 0.0 if hollows is None else float(hollows[..., 3].max() / 256)
+
+
+def blobs_in(mask: Image, least_area: int = 1, left: int = 0, top: int = 0) -> list[Blob]:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
+    return [
+        Blob(left + x, top + y, (labels[y : y + height, x : x + width] == number).view(np.uint8))
+        for number, (x, y, width, height, area) in enumerate(stats.tolist())
+        if number and area >= least_area
+    ]

@@ -1,0 +1,200 @@
+"""What is grouped or learnt from: the objects of pictures, or the rows of a table."""
+
+import logging
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from livecam.errors import SourceError, UsageError
+from livecam.images import Doubles, Image, shrunk
+from livecam.sources import pictures
+from livecam.sources.folders import PathLike, files_among
+from livecam.threads import in_order
+from livecam.tray import describing
+from livecam.tray.counting import Sorter
+from livecam.tray.files import PLACE_COLUMNS
+from livecam.tray.measuring import MEASURES
+
+if TYPE_CHECKING:
+    from livecam.sources.tables import Table
+
+MOST_SAMPLES = 200_000
+CLASS_COLUMNS = "class", "label", "variety", "species"
+_NOT_FEATURES = {
+    *PLACE_COLUMNS,
+    "group",
+    "row",
+    "no",
+    "nr",
+    "index",
+    "number",
+    "unnamed0",
+    "atedge",
+}
+# In a picture for learning, what is smaller than this part of its largest object is a stray.
+_STRAY = 0.2
+_THUMBNAIL_SIDE = 72
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    names: list[str]
+    values: Doubles
+    labels: list[str] | None
+    origins: list[tuple[str, int]]
+    """A picture and an object's id, or a table and a row's number."""
+    unit: str
+    """`mm`, `px`, or `table` where a table does not say."""
+    thumbnails: list[Image] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    def columns(self, names: Sequence[str]) -> Doubles:
+        return self.values[:, [self.names.index(name) for name in names]]
+
+    def of_families(self, families: Sequence[str]) -> "Samples":
+        names = [n for n in self.names if describing.FAMILY_OF.get(n, describing.OTHER) in families]
+        # In a picture, extent tells how an object happened to lie.
+        names = [name for name in names if name != "Extent" or not self.thumbnails]
+        if not names:
+            raise SourceError(f"{self.origins[0][0]} has no {' or '.join(families)} measures")
+        return replace(self, names=names, values=self.columns(names))
+
+    def rows(self, chosen: Sequence[int]) -> "Samples":
+        return replace(
+            self,
+            values=self.values[list(chosen)],
+            labels=self.labels and [self.labels[i] for i in chosen],
+            origins=[self.origins[i] for i in chosen],
+            thumbnails=self.thumbnails and [self.thumbnails[i] for i in chosen],
+        )
+
+    def without_duplicates(self) -> "Samples":
+        return self.rows(np.sort(np.unique(self.values, axis=0, return_index=True)[1]).tolist())
+
+
+def read_samples(
+    paths: PathLike | Iterable[PathLike],
+    families: Sequence[str],
+    scale: float | None,
+    class_column: str | None = None,
+    labelled: bool = False,
+) -> Samples:
+    """One table, or pictures. A picture's class is the sub-folder that it lies in."""
+    from livecam.sources import tables
+
+    files = files_among(paths, pictures.SUFFIXES)
+    if not any(path.suffix.lower() in tables.SUFFIXES for path in files):
+        return _of_pictures(files, families, scale, labelled)
+    if len(files) > 1:
+        raise UsageError("give one table, or pictures, but not both or several tables")
+    return _of_table(tables.read_table(next(iter(files))), scale, class_column, labelled)
+
+
+def _of_pictures(
+    files: dict[Path, Path], families: Sequence[str], scale: float | None, labelled: bool
+) -> Samples:
+    sorter, folders = (
+        Sorter(scale=scale),
+        {f: f.relative_to(root).parts[:-1] for f, root in files.items()},
+    )
+    if labelled and not all(folders.values()):
+        loose = next(file for file, parts in folders.items() if not parts)
+        raise SourceError(f"{loose} has no class: put pictures in a sub-folder for each class")
+
+    def examine(path: Path) -> list[tuple[int, dict[str, float], Image]] | str:
+        try:
+            objects = sorter.count(pictures.read_picture(path)).objects
+        except SourceError as error:
+            return str(error) if str(path) in str(error) else f"{path} is {error}"
+        least = _STRAY * max((one.blob.area for one in objects), default=0) * labelled
+        return [
+            (
+                one.id,
+                describing.describe(one.crop, one.blob, one.unit, families),
+                _thumbnail(one.crop),
+            )
+            for one in objects
+            if one.blob.area >= least
+        ]
+
+    outcomes = dict(zip(files, in_order(examine, files), strict=True))
+    failures = [outcome for outcome in outcomes.values() if isinstance(outcome, str)]
+    for path in (path for path, outcome in outcomes.items() if not outcome):
+        log.warning("no object was found in %s", path)
+    found = [(path, *one) for path, own in outcomes.items() if isinstance(own, list) for one in own]
+    if not found:
+        raise SourceError(failures[0] if failures else "no object was found in any picture")
+    labels = [unicodedata.normalize("NFC", folders[p][0]) for p, *_ in found if folders[p]]
+    return Samples(
+        list(found[0][2]),
+        np.array([list(values.values()) for _, _, values, _ in found]),
+        labels if len(labels) == len(found) else None,
+        [(str(path), id) for path, id, *_ in found],
+        "px" if scale is None else "mm",
+        [thumbnail for *_, thumbnail in found],
+        failures,
+    )
+
+
+def _thumbnail(crop: Image) -> Image:
+    return shrunk(crop, _THUMBNAIL_SIDE)
+
+
+def _of_table(
+    table: "Table", scale: float | None, class_column: str | None, labelled: bool
+) -> Samples:
+    from livecam.sources.tables import key_of
+
+    if len(table) > MOST_SAMPLES:
+        raise SourceError(f"{table.path} is past the limit of {MOST_SAMPLES} rows")
+    classes = _class_column(table, class_column, labelled)
+    known = {key_of(name): name for name in describing.FAMILY_OF} | {"aspectratio": "AspectRation"}
+    keys = [key for key in table.names if key not in {*_NOT_FEATURES, key_of(classes or "")}]
+    columns = {known.get(k, k): k for k in keys if k in known or table.is_numeric(k)}
+    if not columns:
+        raise SourceError(f"{table.path} has no column of numbers")
+    # In a fixed order, so that the order of a file's columns changes nothing.
+    names = [
+        *(n for n in describing.FAMILY_OF if n in columns),
+        *sorted(columns.keys() - known.values()),
+    ]
+    values, unit = np.column_stack([table.numbers(columns[n]) for n in names]), _unit_of(table)
+    if scale and unit == "mm":
+        raise UsageError(f"{table.path} is in millimetres already, so it takes no --scale")
+    for column, name in enumerate(names):
+        if power := MEASURES.get(name):
+            for index in np.flatnonzero(values[:, column] <= 0):
+                raise table.fault(index, columns[name], "must be more than 0")
+            values[:, column] /= (scale or 1) ** power
+    origins = [(str(table.path), int(row)) for row in table.cells.index]
+    labels = _one_spelling(table.texts(classes)) if classes else None
+    return Samples(names, values, labels, origins, "mm" if scale else unit)
+
+
+def _class_column(table: "Table", wanted: str | None, labelled: bool) -> str | None:
+    for name in [wanted] if wanted else CLASS_COLUMNS:
+        if name in table and any(table.texts(name, needed=False)):
+            return name if labelled or all(table.texts(name, needed=False)) else None
+    if wanted or labelled:
+        raise SourceError(f"{table.path} has no column {wanted or 'Class'}; see --class-column")
+    return None
+
+
+def _unit_of(table: "Table") -> str:
+    units = [unit.lower() for unit in table.texts("unit")] if "unit" in table else ["table"]
+    for index, unit in enumerate(units):
+        if unit != units[0] or unit not in ("mm", "px", "table"):
+            raise table.fault(index, "unit", "must be mm or px, and the same in every row")
+    return units[0]
+
+
+def _one_spelling(labels: list[str]) -> list[str]:
+    """`Seker` and `SEKER` are one class, spelt as it first is."""
+    first: dict[str, str] = {}
+    return [first.setdefault(unicodedata.normalize("NFC", x).casefold(), x) for x in labels]

@@ -1,0 +1,85 @@
+"""From a picture to its objects, one blob each."""
+
+import cv2
+import numpy as np
+
+from livecam.errors import SourceError
+from livecam.images import Image, size_of
+from livecam.tray import drawings
+from livecam.tray.blobs import Blob, blobs_in
+from livecam.tray.foreground import Foreground, find_foreground
+from livecam.tray.splitting import separated
+
+LEAST_AREA, MOST_OBJECTS = 12, 20_000
+# Parts of the usual object's area: below the first is dust, and below the second too if most of
+# the objects are of one size.
+_DUST, _CHIP = 0.03, 0.2
+# Within an edge's width of its outline, an object's contrast rises by this factor.
+_RISE = 1.3
+_STRAY_AREA = 8
+
+
+def segment(image: Image) -> list[Blob]:
+    """In reading order."""
+    foreground = find_foreground(image)
+    blobs = blobs_in(foreground.mask, LEAST_AREA)
+    if len(blobs) > MOST_OBJECTS:
+        raise SourceError(f"past the limit of {MOST_OBJECTS} objects; is the background plain?")
+    blobs = _larger_than(_DUST, [blob for blob in blobs if _has_an_edge(blob, foreground)], 0.1)
+    if not blobs:
+        return []
+    if len(blobs) < 2000 and drawings.is_drawing(blobs):
+        blobs, typical = drawings.drawn_shapes(blobs), None
+    else:
+        blobs, typical = separated([_without_holes(blob, foreground) for blob in blobs])
+    blobs = _larger_than(_CHIP if typical else _DUST, _without_surroundings(blobs, image))
+    band = max(1.0, float(np.median([len(blob.mask) for blob in blobs])))
+    return sorted(blobs, key=lambda blob: ((blob.top + len(blob.mask) / 2) // band, blob.left))
+
+
+def _larger_than(share: float, blobs: list[Blob], rank: float = 0.5) -> list[Blob]:
+    """Measured by the blob that the pixel of this rank belongs to, from the smallest up."""
+    areas = np.sort([blob.area for blob in blobs] or [0])
+    usual = areas[np.searchsorted(areas.cumsum(), rank * areas.sum())]
+    return [blob for blob in blobs if blob.area >= share * usual]
+
+
+def _has_an_edge(blob: Blob, foreground: Foreground) -> bool:
+    """Shadows, stains and glare fade out, so that their outline is where they meet the floor."""
+    x, y = (blob.outline[:, 0] + (blob.left, blob.top)).T
+    own = foreground.contrast[blob.window].max(where=blob.mask > 0, initial=0)
+    nearby = np.minimum(foreground.peaks[y, x], own)
+    return bool(np.count_nonzero(nearby > _RISE * 1.2 * foreground.floor) > 0.7 * len(nearby))
+
+
+def _without_holes(blob: Blob, foreground: Foreground) -> Blob:
+    """Highlights and markings are filled in, and gaps between objects are not."""
+    holes = [contour for contour in blob.contours[0] if contour is not blob.outline]
+    if not holes:
+        return blob
+    whole = Blob(blob.left, blob.top, drawings.filled(blob.mask))
+    if whole.dent < 0.05 * whole.width and len(holes) < 10:
+        return whole
+    contrast, mask = foreground.contrast[blob.window], blob.mask.copy()
+    for hole in blobs_in(whole.mask - blob.mask):
+        faintest = contrast[hole.window].min(where=hole.mask > 0, initial=255)
+        if (faintest > 2 * foreground.floor and hole.area > 4) or _is_round(hole):
+            mask[hole.window] |= hole.mask
+    return Blob(blob.left, blob.top, mask)
+
+
+def _is_round(hole: Blob) -> bool:
+    """A gap between convex things has sharp corners."""
+    return hole.area > max(20, 2.2 * (cv2.minEnclosingCircle(hole.hull)[1] + 0.5) ** 2)
+
+
+def _without_surroundings(blobs: list[Blob], image: Image) -> list[Blob]:
+    """The tray's rim, the table beyond it, or a hand."""
+    usual = np.median([blob.area for blob in blobs])
+    kept = [b for b in blobs if not (at_edge(b, image) and b.area > _STRAY_AREA * usual)]
+    return kept if len(kept) >= 3 else blobs
+
+
+def at_edge(blob: Blob, image: Image) -> bool:
+    rows, columns = blob.window
+    return 0 in (blob.left, blob.top) or any(np.equal((columns.stop, rows.stop), size_of(image)))

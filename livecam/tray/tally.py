@@ -1,0 +1,112 @@
+"""The objects of one picture, as users see them."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+
+from livecam.images import (
+    NO_CATEGORY,
+    Color,
+    Doubles,
+    Fact,
+    Image,
+    bgr_color,
+    category_color,
+    hex_color,
+)
+from livecam.tray import measuring, profiles
+from livecam.tray.blobs import Blob
+
+UNKNOWN = "unknown"
+_MOST_FACTS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class TrayObject:
+    id: int
+    label: str | None
+    """Its class or its group, or `unknown`; None without a model."""
+    at_edge: bool
+    """The picture's edge may cut it off."""
+    blob: Blob = field(repr=False)
+    crop: Image = field(repr=False)
+    zoom: float
+    """Source pixels to each of the blob's."""
+    unit: float
+    """Millimetres, or else source pixels, to each of the blob's."""
+
+    @property
+    def box(self) -> tuple[int, ...]:
+        rows, columns = self.blob.window
+        return tuple(
+            round(self.zoom * x) for x in (columns.start, rows.start, columns.stop, rows.stop)
+        )
+
+    @property
+    def outline(self) -> Doubles:
+        """Rows of x and y, in source pixels."""
+        corner = self.blob.left + 0.5, self.blob.top + 0.5
+        return np.asarray(self.zoom * (self.blob.outline[:, 0] + corner) - 0.5)
+
+    @cached_property
+    def measures(self) -> dict[str, float]:
+        return measuring.measures(self.blob, self.unit)
+
+    @property
+    def color(self) -> str:
+        own = self.blob.mask if self.blob.ink is None else np.ascontiguousarray(self.blob.ink)
+        return hex_color(np.rint(cv2.mean(self.crop, own)[:3]).astype(np.uint8))
+
+    @property
+    def profile(self) -> Doubles:
+        return profiles.profile(self.blob.mask)
+
+    def to_dict(self) -> dict[str, Any]:
+        known = {"id": self.id, "label": self.label, "box": list(self.box), "at_edge": self.at_edge}
+        rounded = {name: float(f"{value:.7g}") for name, value in self.measures.items()}
+        return {**known, **rounded, "color": self.color}
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    objects: list[TrayObject]
+    unit: str = "px"
+    classes: list[str] = field(default_factory=list)
+
+    @property
+    def count(self) -> int:
+        return len(self.objects)
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """For each class that is present."""
+        found = Counter(one.label for one in self.objects)
+        return {label: found[label] for label in (*self.classes, UNKNOWN) if found[label]}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"count": self.count, **({"counts": self.counts} if self.classes else {})}
+
+    def facts(self) -> list[Fact]:
+        counts = [(f"{label} {n}", self._color(label)) for label, n in self.counts.items()]
+        return [f"{self.count} object{'s' * (self.count != 1)}", *counts[:_MOST_FACTS]]
+
+    @cached_property
+    def outlines(self) -> dict[Color, tuple[Doubles, Any]]:
+        """For each colour all points, and where one outline ends and the next begins."""
+        lines = defaultdict(list)
+        for one in self.objects:
+            lines[self._color(one.label or str(one.id))].append(one.outline)
+        return {
+            c: (np.concatenate(own), np.cumsum([*map(len, own)])[:-1]) for c, own in lines.items()
+        }
+
+    def _color(self, label: str) -> Color:
+        """Without classes, neighbours differ in colour, which shows how they were split."""
+        if not self.classes:
+            return bgr_color(category_color(int(label) % 5))
+        known = label in self.classes
+        return bgr_color(category_color(self.classes.index(label)) if known else NO_CATEGORY)

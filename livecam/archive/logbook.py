@@ -6,13 +6,13 @@ from collections import defaultdict, deque
 
 import numpy as np
 
+from livecam import boxes, flow
 from livecam.archive import visits
 from livecam.archive.visits import Span, Still, Visit
+from livecam.boxes import Box
 from livecam.change import ChangeWatch
 from livecam.frame import Frame
 from livecam.images import Image, size_of
-from livecam.machines import boxes, flow
-from livecam.machines.boxes import Box
 from livecam.machines.machine import Machine
 from livecam.overlay.views import render_box
 from livecam.sinks.pictures import jpeg_bytes
@@ -25,6 +25,8 @@ _PAN_SHARE = 0.1
 # A frame that stands for minutes of a parked machine is still only one view of it.
 _MOST_WEIGHT = 1.0
 _VELOCITY_SECONDS = 1.0
+# On average a machine has been gone for this long when a look first misses it.
+_MISS_DELAY = 0.2
 
 
 class Logbook:
@@ -116,6 +118,7 @@ class _Piece:
         self._missed &= machine.missed
         self.hold_until(frame.time)
         if machine.missed and self._path:
+            self._end = self._end if self._missed else max(self._start, self._end - _MISS_DELAY)
             self._missed = True
             return
         self.machine, box = machine, np.array(machine.box, float)

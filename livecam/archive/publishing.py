@@ -11,11 +11,11 @@ from typing import Any
 import cv2
 import numpy as np
 
+from livecam import boxes
 from livecam.archive import store as stores
 from livecam.archive.sightings import Archive, Entry, Sighting
 from livecam.archive.store import Store
 from livecam.images import fitted, resized, size_of
-from livecam.machines import boxes
 from livecam.reports.sightings import sightings_page
 from livecam.sinks.pictures import jpeg_bytes
 from livecam.sinks.table import csv_bytes

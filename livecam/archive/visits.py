@@ -11,8 +11,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from livecam import boxes
 from livecam.images import bgr_color
-from livecam.machines import boxes, paint
+from livecam.machines import paint
 
 Span = tuple[float, float]
 
@@ -171,7 +172,7 @@ def _strain(earlier: Visit, later: Visit) -> float:
     stood = later.quiet_since - earlier.end <= LONGEST_GAP and boxes.iou(last, first) > 0.5
     if gap < -_LONGEST_OVERLAP or later.start < earlier.start or (gap > LONGEST_GAP and not stood):
         return np.inf
-    if _look_different(earlier, later) or (gap < 0 and boxes.containment(last, first) < 0.3):
+    if _look_different(earlier, later) or (gap < -0.3 and boxes.containment(last, first) < 0.3):
         return np.inf
     # What drove out of view, and what drives in there a while later, are mostly two machines.
     turned = np.dot(earlier.velocity, later.first_velocity) < -0.1 * boxes.area(last)

@@ -7,10 +7,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from livecam import boxes, flow
+from livecam.boxes import Box
 from livecam.frame import Frame
 from livecam.images import Image, grey_within, size_of
-from livecam.machines import boxes, flow
-from livecam.machines.boxes import Box
 from livecam.threads import Sideline
 
 Rectangle = tuple[int, int, int, int]

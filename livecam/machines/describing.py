@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from livecam import boxes
 from livecam.images import Colors, Floats, Image, Size, resized
-from livecam.machines import boxes, paint
+from livecam.machines import paint
 from livecam.machines.lighting import in_daylight
 from livecam.machines.locating import sigmoid
 from livecam.machines.network import FARM_CLASSES, Maps, Network

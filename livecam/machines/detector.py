@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from livecam import boxes
 from livecam.images import Colors, Image, Size, checked_image, hex_color, size_of
-from livecam.machines import boxes, describing, locating, paint
+from livecam.machines import describing, locating, paint
 from livecam.machines.liveries import Liveries, slug
 from livecam.machines.locating import Spot
 from livecam.machines.machine import Machine

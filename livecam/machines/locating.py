@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from livecam import boxes
+from livecam.boxes import Box
 from livecam.images import Floats, Image, Size, resized, size_of
-from livecam.machines import boxes
-from livecam.machines.boxes import Box
 from livecam.machines.network import CELL, STRIDE, Network
 
 LOOK_PIXELS = 416 * 256

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from livecam import boxes, flow
+from livecam.boxes import Box
 from livecam.images import Image, Size, size_of
-from livecam.machines import boxes, flow, locating
-from livecam.machines.boxes import Box
+from livecam.machines import locating
 from livecam.machines.detector import Detector, Observation, is_large_enough
 from livecam.machines.locating import Spot
 from livecam.machines.tracks import Track

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from livecam import boxes
 from livecam.images import Image, resized, scaled, size_of
-from livecam.machines import augment, boxes, describing
+from livecam.machines import augment, describing
 from livecam.machines.describing import Description, describe
 from livecam.machines.locating import Spot, find_all
 from livecam.machines.network import Network

@@ -10,9 +10,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from livecam import boxes
 from livecam.errors import ModelError, SourceError
 from livecam.images import Floats, Image, fitted, resized, size_of
-from livecam.machines import boxes, describing, locating
+from livecam.machines import describing, locating
 from livecam.machines.liveries import Liveries
 from livecam.machines.model import BrandModel, Exemplars
 from livecam.machines.model_file import BUILT_IN, Lesson, StoredModel, read_model, to_bytes

@@ -2,9 +2,9 @@
 
 from itertools import count
 
+from livecam import boxes, flow
 from livecam.frame import Frame
 from livecam.images import size_of
-from livecam.machines import boxes, flow
 from livecam.machines.detector import Detector, as_machine
 from livecam.machines.looking import Finding, Known, Occasion, look
 from livecam.machines.machine import Machine

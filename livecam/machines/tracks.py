@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from livecam.machines import boxes, flow
-from livecam.machines.boxes import Box
+from livecam import boxes, flow
+from livecam.boxes import Box
 from livecam.machines.detector import Observation
 from livecam.machines.naming import Namer
 

@@ -39,7 +39,7 @@ def draw_marks(canvas: Canvas, marks: Marks, size: Size, pane: hud.Rectangle, mi
     if marks.tray:
         for color, (points, ends) in marks.tray.outlines.items():
             lines = np.split(to_pane(points + 0.5).astype(np.int32), ends)
-            cv2.polylines(canvas.image, lines, True, color, canvas.px(1))
+            cv2.polylines(canvas.image, lines, True, color, canvas.px(1.6))
 
 
 def render_tray(image: Image, tally: "Tally") -> Image:

@@ -56,6 +56,7 @@ def _summary(result: "Grouping", number: int) -> dict[str, Any]:
     typical_first = members[np.square(result.standard[members] - middle).sum(axis=1).argsort()]
     shown = typical_first[np.unique(np.linspace(0, len(members) - 1, _COLUMNS * _ROWS).astype(int))]
     telling = np.argsort(-np.abs(middle))[:_MOST_MEANS]
+    means = samples.values[members].mean(axis=0)
     return {
         "color": category_color(number),
         "size": len(members),
@@ -63,7 +64,7 @@ def _summary(result: "Grouping", number: int) -> dict[str, Any]:
         if samples.labels
         else [],
         "means": [
-            (samples.names[i], samples.values[members, i].mean(), middle[i] > 0) for i in telling
+            (samples.names[i], means[i], means[i] > samples.values[:, i].mean()) for i in telling
         ],
         "sheet": samples.thumbnails and _sheet([samples.thumbnails[i] for i in shown]),
     }

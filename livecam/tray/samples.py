@@ -2,6 +2,7 @@
 
 import logging
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from livecam import boxes
 from livecam.errors import SourceError, UsageError
-from livecam.images import Doubles, Image, shrunk
+from livecam.images import Doubles, Image, shrunk, size_of
 from livecam.sources import pictures
 from livecam.sources.folders import PathLike, files_among
 from livecam.threads import in_order
@@ -109,7 +111,8 @@ def _of_pictures(
 
     def examine(path: Path) -> list[tuple[int, dict[str, float], Image]] | str:
         try:
-            objects = sorter.count(pictures.read_picture(path)).objects
+            image = pictures.read_picture(path)
+            objects = sorter.count(image).objects
         except SourceError as error:
             return str(error) if str(path) in str(error) else f"{path} is {error}"
         least = _STRAY * max((one.blob.area for one in objects), default=0) * labelled
@@ -117,7 +120,7 @@ def _of_pictures(
             (
                 one.id,
                 describing.describe(one.crop, one.blob, one.unit, families),
-                _thumbnail(one.crop),
+                _thumbnail(image, one.box),
             )
             for one in objects
             if one.blob.area >= least
@@ -142,8 +145,9 @@ def _of_pictures(
     )
 
 
-def _thumbnail(crop: Image) -> Image:
-    return shrunk(crop, _THUMBNAIL_SIDE)
+def _thumbnail(image: Image, box: tuple[int, ...]) -> Image:
+    around = boxes.square(np.array(box, float), 1.2, size_of(image))
+    return shrunk(boxes.cropped(image, around), _THUMBNAIL_SIDE).copy()
 
 
 def _of_table(
@@ -195,6 +199,10 @@ def _unit_of(table: "Table") -> str:
 
 
 def _one_spelling(labels: list[str]) -> list[str]:
-    """`Seker` and `SEKER` are one class, spelt as it first is."""
-    first: dict[str, str] = {}
-    return [first.setdefault(unicodedata.normalize("NFC", x).casefold(), x) for x in labels]
+    """`Seker` and `SEKER.` are one class, spelt as it most often is."""
+    usual: dict[str, str] = {}
+    spelling = {
+        label: usual.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        for label, _ in Counter(labels).most_common()
+    }
+    return [spelling[label] for label in labels]

@@ -4,10 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from livecam import Frame
+from livecam import Frame, boxes
 from livecam.cli.console import print_table
 from livecam.images import resized
-from livecam.machines import boxes
 from livecam.machines.evaluation import Rate
 from livecam.threads import in_order
 from scripts.accuracy import held_out

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 import livecam
+from livecam import boxes
 from livecam.cli.console import print_table
 from livecam.images import resized, size_of
-from livecam.machines import boxes
 from livecam.machines.evaluation import Answer, Rate
 from livecam.machines.photos import MAIN_BRANDS
 from livecam.threads import in_order

@@ -15,7 +15,7 @@ from scripts.accuracy import held_out
 from scripts.footage.yard import KEYFRAME_SECONDS, Crossing, Yard
 from scripts.reference import data_folder
 
-SMALL_YARDS = [Yard(fold, 2, 18, (960, 540), 15) for fold in range(5)]
+SMALL_YARDS = [Yard(fold, 3, 18, (960, 540), 15) for fold in range(5)]
 FULL_HD_YARD = Yard(2, 0, 12)
 HEADER = ("Found", "Both edges within 1 s", "Worst edge, s", "Named right", "Named wrong", "Extra")
 

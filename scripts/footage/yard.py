@@ -14,8 +14,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from livecam import boxes
 from livecam.images import Size, resized, scaled, size_of
-from livecam.machines import boxes
 from scripts.accuracy.stills import Stage
 from scripts.reference import WORK
 from scripts.training import scenes
@@ -79,7 +79,7 @@ class Yard:
             field = cv2.resize(_stage().field(random).image, self.size)
             for phase in range(PHASES):
                 self._encode(f"empty-{phase}", phase, (field for _ in range(TAKE * self.rate)))
-            # Odd and even seeds share no machine: one kind is for tuning, the other for figures.
+            # Odd and even seeds share no machine.
             own = [piece for piece in _stage().machines if piece.fold == self.fold]
             pieces = random.permutation(own[self.seed % 2 :: 2])[: self.visits]
             crossings = [self._visit(n, piece, field, random) for n, piece in enumerate(pieces)]

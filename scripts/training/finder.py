@@ -12,8 +12,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from livecam import boxes
 from livecam.images import size_of
-from livecam.machines import augment, boxes
+from livecam.machines import augment
 from livecam.machines.network import CELL, FINDER, Network
 from livecam.machines.photos import FOLDS
 from scripts.reference import WORK

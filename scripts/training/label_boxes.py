@@ -12,8 +12,8 @@ import torch
 from scipy.special import softmax
 from transformers import AutoImageProcessor, DetrForObjectDetection
 
+from livecam import boxes
 from livecam.images import resized, size_of
-from livecam.machines import boxes
 from livecam.machines.network import FARM_CLASSES, Network
 from livecam.machines.photos import NO_MACHINE, read_table
 from scripts.reference import WORK, data_folder

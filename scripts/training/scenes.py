@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from livecam import boxes
+from livecam.boxes import Box
 from livecam.images import Image, Size, resized, scaled, size_of
-from livecam.machines import boxes
-from livecam.machines.boxes import Box
 from livecam.machines.photos import NO_MACHINE, Photo, read_table, split_by_source
 from scripts.reference import WORK, data_folder
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import livecam
-from livecam import ModelError, UsageError
+from livecam import ModelError, UsageError, boxes
 from livecam.images import bgr_color
-from livecam.machines import boxes, paint
+from livecam.machines import paint
 from livecam.machines.classic import classic_verdict
 from livecam.machines.detector import Detector
 from livecam.machines.model import Evidence

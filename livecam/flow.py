@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from livecam import change
+from livecam import boxes, change
+from livecam.boxes import Box
 from livecam.images import Image, Size, fitted, resized, size_of
-from livecam.machines import boxes
-from livecam.machines.boxes import Box
 
 _SMALL = 384, 384
 _THUMBNAIL = 16, 16

@@ -1,7 +1,7 @@
 """Applying a palette: every pixel gets exactly its nearest colour.
 
-The nearest colour c to a pixel p has the highest score 2 p.c - c.c, a whole number that float32
-holds exactly. The image is cut into tiles. Few colours can win anywhere within a tile's range of
+The nearest colour c to a pixel p has the highest score 2 p.c - c.c, a whole number.
+ The image is cut into tiles. Few colours can win anywhere within a tile's range of
 values, so only those are scored, and the cost hardly grows with the size of the palette.
 """
 
@@ -52,21 +52,21 @@ def apply_palette(
 
 @kernel
 def _score_table(palette: Colors) -> tuple[Floats, Words]:
-    """Rows of blue, green and red factors and of offsets, padded to whole vectors; and words."""
+    """Rows of blue, green and red factors and of offsets, padded to whole vectors. Then for each
+    colour the same in integers, blue and red in one, and its word."""
     table = np.zeros((4, -(-len(palette) // COLUMNS) * COLUMNS), np.float32)
-    words = np.empty(len(palette), np.int32)
+    entries = np.empty((len(palette), 4), np.int32)
     for label in range(len(palette), table.shape[1]):
         table[3, label] = _NEVER
     for label in range(len(palette)):
-        blue, green, red = (
-            np.int64(palette[label, 0]),
-            np.int64(palette[label, 1]),
-            np.int64(palette[label, 2]),
-        )
+        blue, green = np.int64(palette[label, 0]), np.int64(palette[label, 1])
+        red = np.int64(palette[label, 2])
+        offset = -(blue * blue + green * green + red * red)
         table[0, label], table[1, label], table[2, label] = 2 * blue, 2 * green, 2 * red
-        table[3, label] = -(blue * blue + green * green + red * red)
-        words[label] = blue | green << 8 | red << 16 | label << 24
-    return table, words
+        table[3, label], entries[label, 2] = offset, COLUMNS * offset
+        entries[label, 0], entries[label, 1] = 2 * COLUMNS * (blue | red << 16), 2 * COLUMNS * green
+        entries[label, 3] = blue | green << 8 | red << 16 | label << 24
+    return table, entries
 
 
 @inlined
@@ -97,12 +97,14 @@ def _favourite(table: Floats, low: int, high: int) -> int:
 
 
 @inlined
-def _find_rivals(table: Floats, low: int, high: int, loyalty: int, rivals_out: Labels) -> int:
-    """List the colours that match the favourite somewhere in a range, and return their number.
+def _find_rivals(
+    table: Floats, entries: Words, tile: NDArray[np.int64], loyalty: int, rivals_out: Words
+) -> int:
+    """List the words of the colours that match the favourite somewhere in a range; count them.
 
     The difference of two scores is linear, so it peaks at a corner of the range.
     """
-    padded, favourite, count = table.shape[1], _favourite(table, low, high), 0
+    padded, low, high, favourite, count = table.shape[1], tile[0], tile[1], tile[2], 0
     for first in range(0, padded, COLUMNS):
         lead = lanes.load_floats(table, 3 * padded + first)
         for axis in range(3):
@@ -113,7 +115,7 @@ def _find_rivals(table: Floats, low: int, high: int, loyalty: int, rivals_out: L
             lead = lanes.maximum(at_low, at_high)
         bits = lanes.bits_at_least(lead, table[3, favourite] - np.float32(loyalty))
         while bits:
-            rivals_out[count] = first + lanes.lowest_bit(bits)
+            rivals_out[count] = entries[np.uint64(first + lanes.lowest_bit(bits)), 3]
             count += 1
             bits &= bits - 1
     return count
@@ -121,22 +123,31 @@ def _find_rivals(table: Floats, low: int, high: int, loyalty: int, rivals_out: L
 
 @inlined
 def _winners(
-    pixels: Any, before: Any, loyalty: int, table: Floats, words: Words, rivals: Labels, count: int
+    pixels: Any, before: Any, loyalty: int, entries: Words, rivals: Words, count: int
 ) -> Any:
-    """The word of the best rival for each pixel of a block."""
-    blue, green, red = lanes.channel(pixels, 0), lanes.channel(pixels, 1), lanes.channel(pixels, 2)
-    best, winners = lanes.block_of(_NEVER), pixels
-    for rival in range(count):
-        label = rivals[np.uint64(rival)]
-        offset = table[3, label]
-        score = lanes.block_of(offset)
-        if loyalty:
-            score = lanes.if_equal(before, np.int32(label), offset + np.float32(loyalty), offset)
-        score = lanes.multiply_add(blue, table[0, label], score)
-        score = lanes.multiply_add(green, table[1, label], score)
-        score = lanes.multiply_add(red, table[2, label], score)
-        winners = lanes.if_greater(score, best, words[label], winners)
-        best = lanes.maximum(score, best)
+    """The word of the best rival for each pixel of a block.
+
+    A score's low bits count its rival's place down, so the highest names the first best rival.
+    """
+    blue_red, green = lanes.masked(pixels, 0, 0xFF00FF), lanes.masked(pixels, 8, 0xFF)
+    top = winners = lowest = lanes.block_of(np.int32(-(1 << 30)))
+    for first in range(0, count, COLUMNS):
+        best = lowest
+        for place in range(first, min(count, first + COLUMNS)):
+            label = np.uint32(rivals[np.uint64(place)]) >> np.uint32(24)
+            offset = np.int32(entries[label, 2] + first + COLUMNS - 1 - place)
+            score = lanes.block_of(offset)
+            if loyalty:
+                score = lanes.if_equal(
+                    before, np.int32(label), np.int32(offset + COLUMNS * loyalty), offset
+                )
+            score = lanes.pair_products(blue_red, entries[label, 0], score)
+            best = lanes.maximum(best, lanes.pair_products(green, entries[label, 1], score))
+        chosen = lanes.look_up_backwards(rivals, first, best)
+        if count <= COLUMNS:
+            return chosen
+        winners = lanes.if_greater(best, top, chosen, winners)
+        top = lanes.maximum(lanes.with_bits(best, np.int32(COLUMNS - 1)), top)
     return winners
 
 
@@ -152,22 +163,31 @@ def _paint_bands(
 ) -> None:
     """The last tile of a row or column overlaps its neighbour, and repaints it the same."""
     height, width = labels_out.shape
-    table, words = _score_table(palette)
-    rivals = np.empty(len(palette), np.uint8)
-    while True:
-        top = TILE_HEIGHT * lanes.claim_next(next_band)
-        if top >= height:
-            return
-        for left in range(0, width, TILE_WIDTH):
-            corner = min(top, height - TILE_HEIGHT) * width + min(left, width - TILE_WIDTH)
-            low, high = _tile_range(image, corner, width)
-            count = _find_rivals(table, low, high, loyalty, rivals)
+    table, entries = _score_table(palette)
+    tiles = -(-width // TILE_WIDTH)
+    ranges, counts = np.empty((tiles, 3), np.int64), np.empty(tiles, np.int64)
+    rivals = np.zeros((tiles, table.shape[1]), np.int32)
+    coming = TILE_HEIGHT * lanes.claim_next(next_band)
+    while coming < height:
+        top, coming = coming, TILE_HEIGHT * lanes.claim_next(next_band)
+        ahead = 3 * coming * width
+        start, last = min(top, height - TILE_HEIGHT) * width, width - TILE_WIDTH
+        # Stage by stage over the band: within a tile, each would wait for the one before.
+        for tile in range(tiles):
+            low, high = _tile_range(image, start + min(tile * TILE_WIDTH, last), width)
+            ranges[tile, 0], ranges[tile, 1] = low, high
+        for tile in range(tiles):
+            ranges[tile, 2] = _favourite(table, ranges[tile, 0], ranges[tile, 1])
+        for tile in range(tiles):
+            counts[tile] = _find_rivals(table, entries, ranges[tile], loyalty, rivals[tile])
+        for tile in range(tiles):
+            own, count = rivals[tile], counts[tile]
             for row in range(0, TILE_HEIGHT, ROWS):
-                at = corner + row * width
-                winners = lanes.block_of(words[rivals[0]])
+                at = start + min(tile * TILE_WIDTH, last) + row * width
+                winners, ahead = lanes.block_of(own[0]), lanes.prefetch_block(image, ahead)
                 if count > 1:
                     pixels = lanes.load_pixels(image, 3 * at, 3 * width)
                     before = lanes.load_labels(previous, at, width) if loyalty else pixels
-                    winners = _winners(pixels, before, loyalty, table, words, rivals, count)
+                    winners = _winners(pixels, before, loyalty, entries, own, count)
                 lanes.store_pixels(image_out, 3 * at, 3 * width, winners)
                 lanes.store_labels(labels_out, at, width, winners)

@@ -17,6 +17,8 @@ FRESH_TRIES = 24
 # Pixels searched after a cut, where later frames go on improving, and on a first frame.
 QUICK_PIXELS, THOROUGH_PIXELS = 4096, 16_384
 STILL_TRY_EVERY = 4
+# In a larger palette one colour matters little and a try costs much, so most frames make none.
+ALWAYS_TRY = 64
 
 
 class Centroids:
@@ -52,7 +54,11 @@ class Centroids:
         """Keep up with a moving scene, and try one way out of a local minimum."""
         self._counts[:] = 0
         error = kmeans.converge(batch, self.fixed, 6, 4e-3, self.values)
-        self._try_relocation(batch, error, 3, MOVING_GAIN / len(self.values))
+        if (
+            len(self.values) <= ALWAYS_TRY
+            or self._random.integers(len(self.values)) < ALWAYS_TRY / 2
+        ):
+            self._try_relocation(batch, error, 3, MOVING_GAIN / len(self.values))
 
     def refine(self, batch: Floats) -> None:
         """Average over the batches of a still scene, and look out for something new in it."""

@@ -11,14 +11,20 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, register_model
 
 COLUMNS = 16
 # Several rows at once hide the latency of each comparison.
 ROWS = 4
 
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_NATIVE_WORDS, _PAIR_INSTRUCTION = (
+    (16, "llvm.x86.avx512.pmaddw.d.512")
+    if "+avx512bw" in _FEATURES
+    else (8, "llvm.x86.avx2.pmadd.wd" * ("+avx2" in _FEATURES))
+)
 _BYTE, _INT, _LONG, _FLOAT = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType()
 
 
@@ -120,8 +126,13 @@ def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
     return builder.extract_element(vector, _INT(0))
 
 
+def _exceeds(builder: Any, first: Any, second: Any) -> Any:
+    compare = builder.icmp_signed if first.type.element == _INT else builder.fcmp_ordered
+    return compare(">", first, second)
+
+
 def _larger(builder: Any, first: Any, second: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+    return builder.select(_exceeds(builder, first, second), first, second)
 
 
 @_operation(lambda value: {types.int32: WORD_BLOCK, types.float32: FLOAT_BLOCK}[value])
@@ -181,12 +192,63 @@ def store_block(builder: Any, data: Any, offset: Any, values: Any) -> None:
     builder.store(values, _pointer(builder, data, offset, ROWS * COLUMNS), align=4)
 
 
-@_operation(FLOAT_BLOCK)
-def channel(builder: Any, words: Any, index: Any) -> Any:
-    shift = builder.mul(builder.trunc(index, _INT), _INT(8))
-    shifted = builder.lshr(words, _broadcast(builder, shift, words.type.count))
-    byte = builder.and_(shifted, _broadcast(builder, _INT(255), words.type.count))
-    return builder.sitofp(byte, FLOAT_BLOCK.vector)
+@_operation(WORD_BLOCK)
+def masked(builder: Any, words: Any, *operands: Any) -> Any:
+    shift, mask = (_broadcast(builder, builder.trunc(x, _INT), words.type.count) for x in operands)
+    return builder.and_(builder.lshr(words, shift), mask)
+
+
+@_operation(WORD_BLOCK)
+def with_bits(builder: Any, words: Any, bits: Any) -> Any:
+    return builder.or_(words, _broadcast(builder, bits, words.type.count))
+
+
+def _native_parts(builder: Any, words: Any) -> list[Any]:
+    starts = range(0, words.type.count, _NATIVE_WORDS)
+    return [_shuffle(builder, words, range(start, start + _NATIVE_WORDS)) for start in starts]
+
+
+def _pair_products(builder: Any, first: Any, second: Any) -> Any:
+    count = 2 * first.type.count
+    halves = [builder.bitcast(x, ir.VectorType(ir.IntType(16), count)) for x in (first, second)]
+    if _PAIR_INSTRUCTION:  # LLVM finds it by itself, but then widens and narrows around it.
+        kind = ir.FunctionType(first.type, [half.type for half in halves])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, _PAIR_INSTRUCTION), halves
+        )
+    products = builder.mul(*(builder.sext(x, ir.VectorType(_INT, count)) for x in halves))
+    return builder.add(*(_shuffle(builder, products, range(start, count, 2)) for start in (0, 1)))
+
+
+@_operation(WORD_BLOCK)
+def pair_products(builder: Any, words: Any, factors: Any, addend: Any) -> Any:
+    """Multiplies both halves of each word by those of `factors`, and adds it all up."""
+    factor = _broadcast(builder, factors, _NATIVE_WORDS)
+    parts = [_pair_products(builder, part, factor) for part in _native_parts(builder, words)]
+    return builder.add(_joined(builder, parts), addend)
+
+
+def _permuted(builder: Any, table: Any, indices: Any) -> Any:
+    """Lane by lane, which LLVM turns into one instruction."""
+    result, count = ir.Constant(table.type, None), table.type.count
+    places = builder.and_(indices, _broadcast(builder, _INT(count - 1), count))
+    for lane in map(_INT, range(count)):
+        word = builder.extract_element(table, builder.extract_element(places, lane))
+        result = builder.insert_element(result, word, lane)
+    return result
+
+
+@_operation(WORD_BLOCK)
+def look_up_backwards(builder: Any, data: Any, offset: Any, indices: Any) -> Any:
+    """From the COLUMNS words at `offset`, counted from the last by the low bits of each index."""
+    words = builder.load(_pointer(builder, data, offset, COLUMNS), align=4)
+    tables = _native_parts(builder, _shuffle(builder, words, reversed(range(COLUMNS))))
+    bit, parts = _broadcast(builder, _INT(_NATIVE_WORDS), _NATIVE_WORDS), []
+    for own in _native_parts(builder, indices):
+        low, *high = (_permuted(builder, table, own) for table in tables)
+        is_high = builder.icmp_signed("==", builder.and_(own, bit), bit)
+        parts.append(builder.select(is_high, high[0], low) if high else low)
+    return _joined(builder, parts)
 
 
 @_operation(lambda values, *_: values)
@@ -209,10 +271,10 @@ def minimum(builder: Any, first: Any, second: Any) -> Any:
 @_operation(WORD_BLOCK)
 def if_greater(builder: Any, first: Any, second: Any, chosen: Any, otherwise: Any) -> Any:
     chosen = _broadcast(builder, chosen, first.type.count)
-    return builder.select(builder.fcmp_ordered(">", first, second), chosen, otherwise)
+    return builder.select(_exceeds(builder, first, second), chosen, otherwise)
 
 
-@_operation(FLOAT_BLOCK)
+@_operation(WORD_BLOCK)
 def if_equal(builder: Any, words: Any, *operands: Any) -> Any:
     value, chosen, otherwise = (_broadcast(builder, x, words.type.count) for x in operands)
     return builder.select(builder.icmp_signed("==", words, value), chosen, otherwise)
@@ -253,6 +315,17 @@ def bits_at_least(builder: Any, values: Any, bound: Any) -> Any:
 @_operation(types.int64)
 def lowest_bit(builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, ir.IntType(1)(0))
+
+
+@_operation(types.int64)
+def prefetch_block(builder: Any, data: Any, offset: Any) -> Any:
+    """Start loading a block's worth of pixels, which need not exist. Returns the offset after."""
+    kind = ir.FunctionType(ir.VoidType(), [data.type, _INT, _INT, _INT])
+    prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for line in range(0, 3 * ROWS * COLUMNS, 64):
+        address = builder.gep(data, [builder.add(offset, _LONG(line))])
+        builder.call(prefetch, [address, _INT(0), _INT(2), _INT(1)])
+    return builder.add(offset, _LONG(3 * ROWS * COLUMNS))
 
 
 @_operation(types.int64)

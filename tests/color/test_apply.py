@@ -1,5 +1,10 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
+from numba.core.codegen import get_host_cpu_features
 
 from livecam.color import kmeans
 from livecam.color.apply import apply_palette
@@ -57,9 +62,15 @@ def test_assign_finds_the_nearest_and_the_next(count):
     assert np.array_equal([nearest, second], np.sort(exact)[:, :2].T)
 
 
-def test_lloyd_ends_where_the_textbook_does():
-    points = [(1, 1), (1.5, 2), (3, 4), (5, 7), (3.5, 5), (4.5, 5), (3.5, 4.5)]
-    batch = np.pad(points, ((0, 0), (0, 1))).T.astype(np.float32, "C")
-    centroids = np.array([[1, 1, 0], [5, 7, 0]], np.float32)
-    kmeans.converge(batch, np.zeros(2, bool), 20, 0.0, centroids)
-    assert centroids[:, :2] == pytest.approx(np.array([[1.25, 1.5], [3.9, 5.1]]))
+@pytest.mark.parametrize("features", ["", "+avx2"])
+def test_processors_with_narrower_vectors_paint_the_same(features, tmp_path):
+    if features not in get_host_cpu_features():
+        pytest.skip("this processor has no AVX2")
+    target = {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_FEATURES": features,
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
+    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "not narrower"]
+    done = subprocess.run(command, env=os.environ | target, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

@@ -8,6 +8,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -16,10 +18,30 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _MATH = {"reassoc", "contract", "nsz", "nnan"}
 
 
+class _QuickCache(FunctionCache):
+    """Before it loads a kernel, numba imports all that compiling one could need, which is a quarter
+    of livecam's start. Ours need only its allocator."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        return super().load_overload(sig, _ContextForLoading(target_context))
+
+
+class _ContextForLoading:
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def refresh(self) -> None:
+        rtsys.initialize(self._context)
+
+
 def kernel(function: Function) -> Function:
     compiled = numba.njit(nogil=True, fastmath=_MATH, error_model="numpy")(function)
     with suppress(RuntimeError):  # Where no folder is writable, compile on every start.
         compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
     return cast(Function, compiled)
 
 

@@ -132,10 +132,13 @@ def _do_without_display(playback: "Playback", saves: bool) -> None:
 
 def _play(playback: "Playback", window: "Window | None") -> float:
     from livecam.player.viewer import Viewer
+    from livecam.threads import confine
 
     source = playback.source
     if source.reader.live:
         playback.warm_up()
+    if playback.outputs.recorder:
+        confine()  # The encoder keeps every core busy, so helpers would only wait their turn.
     gc.freeze()  # A full collection of the libraries' objects would take longer than a frame.
     began = time.monotonic()
     if window:

@@ -48,7 +48,7 @@ class Network:
         options = onnxruntime.SessionOptions()
         # One thread: it runs beside the decoder and the encoder, and its sums keep one order.
         options.intra_op_num_threads = 1
-        graph = _graph(read_weights(weights), head)
+        graph = _graph(weights, head)
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     def __call__(self, image: Image) -> Maps:
@@ -56,17 +56,20 @@ class Network:
         return Maps(*(output[0] for output in outputs))
 
 
-def _graph(imagenet: bytes, head: bytes) -> Path | bytes:
+def _graph(weights: Path | None, head: bytes) -> Path | bytes:
     """Building it takes half a second and 100 MB, so it is kept where a cache can be written."""
     recipe = SHA256.encode() + head + Path(__file__).with_name("graph.py").read_bytes()
     path = (
         platformdirs.user_cache_path("livecam") / f"{hashlib.sha256(recipe).hexdigest()[:16]}.onnx"
     )
+    if (weights or os.environ.get("LIVECAM_WEIGHTS")) and os.path.isfile(path):
+        read_weights(weights)  # The user should hear that those named are wrong.
     if not os.path.isfile(path):
         from livecam.machines.graph import build_graph
 
         graph = build_graph(
-            safetensors.numpy.load(imagenet), safetensors.numpy.load(head) if head else None
+            safetensors.numpy.load(read_weights(weights)),
+            safetensors.numpy.load(head) if head else None,
         )
         draft = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
         try:

@@ -5,8 +5,6 @@ import os
 from collections.abc import Container, Iterable
 from pathlib import Path
 
-from natsort import natsorted, ns
-
 from livecam.errors import SourceError, reason
 
 PathLike = str | os.PathLike[str]
@@ -46,6 +44,8 @@ def files_among(
 
 def files_in(folder: Path, suffixes: Container[str], recursive: bool = False) -> list[Path]:
     """In natural order, without hidden files such as macOS's `._` companions."""
+    from natsort import natsorted, ns
+
     try:
         entries = natsorted(
             folder.iterdir(), key=lambda path: path.name, alg=ns.PATH | ns.IGNORECASE

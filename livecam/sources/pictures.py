@@ -10,14 +10,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import pi_heif
 import PIL.Image
 from PIL import ImageCms, ImageOps, ImageSequence
 
 from livecam.errors import SourceError, reason
 from livecam.frame import Frame
 from livecam.images import Image, laid_over
-from livecam.sources import decoding, wide_color
+from livecam.sources import decoding, video, wide_color
 from livecam.sources.folders import files_in
 from livecam.sources.source import TIME_SLACK, Reader
 
@@ -34,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 def is_picture(path: Path) -> bool:
-    if path.suffix.lower() in (".mjpeg", ".mjpg"):  # A film that opens as its first JPEG.
+    if path.suffix.lower() in video.SUFFIXES:  # MJPEG would open as its first picture.
         return False
     try:
         with _opened(path):
@@ -110,6 +109,8 @@ class FolderReader(Reader):
 
 @cache
 def _prepare_pillow() -> None:
+    import pi_heif
+
     pi_heif.register_heif_opener()
     # Pillow warns above its limit and refuses above twice that. Ours is checked before decoding.
     if PIL.Image.MAX_IMAGE_PIXELS is not None:

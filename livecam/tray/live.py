@@ -18,7 +18,10 @@ class TrayWatcher:
 
     def update(self, frame: Frame) -> Tally:
         taken = self._sideline.take()
-        if frame.picture or self._latest is None or self._latest[1] != frame.image.shape:
+        first = self._latest is None or self._latest[1] != frame.image.shape
+        if first and frame.arrived:
+            self._latest, taken = (Tally([]), frame.image.shape), None
+        if frame.picture or (first and not frame.arrived):
             taken = self._count(frame)
         elif not self._sideline.busy:
             self._sideline.start(self._count, frame)

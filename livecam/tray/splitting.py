@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import find_objects
 
 from livecam.images import Floats
 from livecam.jit import kernel
@@ -68,8 +69,6 @@ def _at_necks(blob: Blob) -> list[Blob]:
 
 def _pieces(blob: Blob, labels: NDArray[np.int32]) -> list[Blob]:
     """`labels` is 0 outside."""
-    from scipy.ndimage import find_objects
-
     return [
         Blob(blob.left + at[1].start, blob.top + at[0].start, (labels[at] == label).view(np.uint8))
         for label, at in enumerate(find_objects(labels), 1)

@@ -1,10 +1,7 @@
 import sys
+from importlib import import_module
 
-from scripts.benchmark import files, live, pca, quantize, scaling, scan
-
-PARTS = {
-    part.__name__.rpartition(".")[2]: part for part in (quantize, pca, files, live, scaling, scan)
-}
+PARTS = "quantize", "sweep", "pca", "stills", "tray", "files", "live", "scaling", "scan"
 
 for name in sys.argv[1:] or PARTS:
-    PARTS[name].measure()
+    import_module(f"scripts.benchmark.{name}").measure()

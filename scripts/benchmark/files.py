@@ -1,5 +1,9 @@
 """`livecam run` from file to file with the detector on, beside ffmpeg's palette filters."""
 
+import sys
+
+import numpy as np
+
 from livecam.cli.console import print_table
 from livecam.options import CRF
 from livecam.sinks.clip import X264_OPTIONS
@@ -43,3 +47,29 @@ def measure() -> None:
         "ffmpeg transcoding our clip",
     )
     print_table("Seconds from start to exit", header, rows)
+    _longer()
+    _start_up()
+
+
+def _longer() -> None:
+    clip = tools.footage("yard-x5.mp4", str(tools.yard_1080p()), "-c copy", loops=4)
+    ours, other = WORK / "ours.mp4", WORK / "other.mp4"
+    mine = tools.seconds([*tools.LIVECAM, "run", clip, "--no-window", "-o", ours, "--force"])
+    theirs = tools.seconds([*tools.FFMPEG, "-i", ours, *ENCODER, other])
+    print(f"Yard, 1,540 frames: {mine:.1f} s, {mine / theirs:.2f} times ffmpeg's {theirs:.1f} s")
+
+
+def _start_up() -> None:
+    one = tools.footage("one-frame.mp4", str(tools.yard_1080p()), "-frames 1")
+    run = [*tools.LIVECAM, "run", one, "--no-window"]
+    commands = {
+        "Importing the libraries": [sys.executable, "-c", "import cv2, numba, av, onnxruntime"],
+        "One frame": run,
+        "One frame, saved": [*run, "-o", WORK / "ours.mp4", "--force"],
+        "--help": [*tools.LIVECAM, "--help"],
+    }
+    times = np.median([[tools.seconds(c) for c in commands.values()] for _ in range(9)], axis=0)
+    rows = [
+        (name, f"{t:.2f}", f"{t / times[0]:.2f}") for name, t in zip(commands, times, strict=True)
+    ]
+    print_table("Start to exit", ("", "Seconds", "Ratio"), rows)

@@ -8,6 +8,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from livecam.cli.console import print_table
+from livecam.images import category_color
+from livecam.reports.plots import plotting
 from scripts.benchmark import peers, tools
 from scripts.reference import data_folder
 
@@ -44,17 +46,20 @@ def _speed() -> None:
     dashcam = tools.frames("video/dashcam_highway.mp4", 77)
     inputs = {
         "graffiti 1080p": (tools.frames(tools.GRAFFITI, 77), (7, 16, 64, 256)),
-        "yard 1080p": (tools.frames(tools.yard_1080p(), 77), (7, 16, 64)),
+        "yard 1080p": (tools.frames(tools.yard_1080p(), 77), (7, 16, 64, 256)),
         "dashcam 540p": (dashcam, (7, 64)),
     }
     peers.ours(7)(dashcam[0])
-    rows = []
+    rows, timings = [], {}
     for name, (images, sizes) in inputs.items():
         for colors in sizes:
             mine = np.median([milliseconds(peers.ours(colors), images) for _ in range(3)])
             theirs = [
                 milliseconds(make(colors), images[: n + 1]) for make, n in peers.PEERS.values()
             ]
+            timings[name, colors] = dict(
+                zip(["livecam", *peers.PEERS], [mine, *theirs], strict=True)
+            )
             rows.append(
                 (
                     name,
@@ -65,6 +70,21 @@ def _speed() -> None:
                 )
             )
     print_table("Milliseconds a frame", ("Frames", "k", "livecam", *peers.PEERS, "Lead"), rows)
+    _chart({colors: timings["graffiti 1080p", colors] for colors in inputs["graffiti 1080p"][1]})
+
+
+def _chart(timings: dict[int, dict[str, float]]) -> None:
+    with plotting(7, 3.4) as axes:
+        axes.figure.subplots_adjust(right=0.8)
+        for number, name in enumerate(timings[7]):
+            times = [row[name] for row in timings.values()]
+            axes.loglog(list(timings), times, "o-", color=category_color(number), label=name)
+        axes.set(xlabel="Colours", ylabel="Milliseconds for a 1080p frame")
+        axes.set_xticks(list(timings), map(str, timings))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+        axes.figure.savefig("docs/speed.png", dpi=120)
 
 
 def _errors() -> None:

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+import timeit
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -40,8 +41,12 @@ def yard_1080p() -> Path:
 
 def seconds(command: list) -> float:
     began = time.perf_counter()
-    subprocess.run(command, check=True, stderr=subprocess.DEVNULL)
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     return time.perf_counter() - began
+
+
+def best_milliseconds(work, *arguments, repeats: int = 3) -> float:
+    return 1000 * min(timeit.repeat(lambda: work(*arguments), number=1, repeat=repeats))
 
 
 def seconds_and_megabytes(command: list) -> tuple[float, float]:

@@ -1,0 +1,50 @@
+"""Counting and measuring, beside the usual recipe in scikit-image."""
+
+import cv2
+import numpy as np
+from scipy import ndimage
+from skimage import feature, filters, segmentation
+from skimage import measure as regions
+
+from livecam import tray
+from livecam.cli.console import print_table
+from scripts.benchmark import tools
+from scripts.reference import data_folder
+
+PROPERTIES = "area", "perimeter", "axis_major_length", "axis_minor_length", "area_convex", "extent"
+
+
+def ours(image: np.ndarray) -> int:
+    return len([one.measures for one in tray.count(image).objects])
+
+
+def scikit_image(image: np.ndarray) -> int:
+    """Otsu's threshold, a watershed from the peaks of the distance, and region properties."""
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    mask = grey > filters.threshold_otsu(grey)
+    depth = ndimage.distance_transform_edt(mask)
+    seeds = np.zeros(mask.shape, int)
+    peaks = feature.peak_local_max(depth, min_distance=len(image) // 100)
+    seeds[tuple(peaks.T)] = 1 + np.arange(len(peaks))
+    labels = segmentation.watershed(-depth, seeds, mask=mask)
+    return len(regions.regionprops_table(labels, properties=PROPERTIES)["area"])
+
+
+def measure() -> None:
+    rows = []
+    for name, zoom in (("rice_114", 1), ("rice_205", 1), ("rice_114", 4)):
+        image = cv2.imread(str(data_folder() / f"grains/rice_scattered/{name}.jpg"))
+        image = cv2.resize(image, None, fx=zoom, fy=zoom)
+        cells = (
+            f"{way(image)} in {tools.best_milliseconds(way, image):.0f} ms"
+            for way in (ours, scikit_image)
+        )
+        rows.append((name, f"{image.size / 3e6:.1f}", *cells))
+    print_table(
+        "Counting and measuring", ("Picture", "Megapixels", "livecam", "scikit-image"), rows
+    )
+    beans = data_folder() / "beans/Dry_Bean_Dataset.csv"
+    for command in ("group", "evaluate"):
+        print(
+            f"tray {command} on the bean table: {tools.seconds([*tools.LIVECAM, 'tray', command, beans]):.0f} s"
+        )

@@ -21,7 +21,7 @@ Words = NDArray[np.int32]
 
 TILE_WIDTH, TILE_HEIGHT = COLUMNS, 4 * ROWS
 # Waking a thread costs about as much as painting this many pixels.
-PIXELS_PER_THREAD = 250_000
+PIXELS_PER_THREAD = 1_000_000
 _NEVER = np.float32(-1e9)
 _NO_LABELS = np.empty((0, 0), np.uint8)
 

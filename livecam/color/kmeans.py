@@ -53,8 +53,10 @@ def sample_batch(image: Image, work_size: int, count: int, chances: Floats) -> F
 
 
 def thinned(batch: Floats, count: int) -> Floats:
-    """Evenly, down to at least `count` pixels."""
-    return np.ascontiguousarray(batch[:, :: max(1, batch.shape[1] // count)])
+    """Down to at least `count` pixels. Every nth would lie in stripes of the picture."""
+    step = max(1, batch.shape[1] // count)
+    numbers = np.arange(batch.shape[1] // step)
+    return batch.take(step * numbers + (numbers * 0.6180339887 % 1 * step).astype(int), axis=1)
 
 
 @kernel

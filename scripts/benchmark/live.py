@@ -59,6 +59,8 @@ def screen() -> Iterator[str]:
 def clip_of(scene: str, height: int, rate: int, form: str) -> Path:
     suffix, codec, _ = FORMATS[form]
     filters = f"scale={height * 16 // 9}:{height},setsar=1,setpts=N/{rate}/TB"
+    if SCENES[scene].endswith("jpg"):  # A tray that never rests is counted over and over.
+        filters += ",rotate=0.02*sin(3*t):fillcolor=0x6a5550"
     options = (
         f"-vf {filters} -r {rate} -frames 240 -pix_fmt yuv{'j' * (form == 'MJPEG')}420p {codec}"
     )

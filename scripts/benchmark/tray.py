@@ -45,6 +45,5 @@ def measure() -> None:
     )
     beans = data_folder() / "beans/Dry_Bean_Dataset.csv"
     for command in ("group", "evaluate"):
-        print(
-            f"tray {command} on the bean table: {tools.seconds([*tools.LIVECAM, 'tray', command, beans]):.0f} s"
-        )
+        seconds = tools.seconds([*tools.LIVECAM, "tray", command, beans])
+        print(f"tray {command} on the bean table: {seconds:.0f} s")

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from livecam.images import Colors, Image, hex_color
+from livecam.marks import Marks
 
 if TYPE_CHECKING:
     from livecam.color.apply import Labels
     from livecam.color.quantization import Quantization
-    from livecam.effects import Marks
     from livecam.machines.classic import ClassicVerdict
     from livecam.machines.machine import Machine
 
@@ -45,7 +45,7 @@ class FrameResult:
     machines: "list[Machine]" = field(default_factory=list)
     classic: "ClassicVerdict | None" = None
     pca: PcaFigures | None = None
-    marks: "Marks | None" = None
+    marks: Marks | None = None
     """What the effects found."""
 
     @property

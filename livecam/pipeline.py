@@ -98,7 +98,6 @@ class Pipeline:
         self.colored(frame, [])
         result = self.colored(frame, [])
         self._start_colors()
-        self.effects.reset()
         return result
 
     def step(self, frame: Frame) -> FrameResult:
@@ -127,8 +126,9 @@ class Pipeline:
         if pca := self._pca:
             image = pca.compress(image)
             figures = PcaFigures(pca.components, pca.variance_kept, pca.ratio)
-        # Other methods make promises about their colours, which paint would break.
-        places = min(MOST_RESERVED, self.colors // 3) * self.settings.warm_starts
+        # Other methods make promises about their colours, and `auto` about a picture's error.
+        promised = frame.picture is not None and isinstance(self.settings.colors, str)
+        places = min(MOST_RESERVED, self.colors // 3) * (self.settings.warm_starts and not promised)
         quantization = self._quantizer.quantize(image, reserved_paints(machines, places))
         classic = self.settings.detector == DetectorKind.CLASSIC
         verdict = classic_verdict(quantization.palette) if classic else None

@@ -17,7 +17,12 @@ PYTHON = HOME / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TASKS = {
     "demo": [["livecam", "demo"]],
     "test": [["pytest", "-n", "auto", "--maxprocesses", "4"]],
-    "lint": [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"]],
+    "lint": [
+        ["ruff", "check", "."],
+        ["ruff", "format", "--check", "."],
+        ["mypy"],
+        ["scripts.check_imports"],
+    ],
 }
 
 

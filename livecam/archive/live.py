@@ -123,7 +123,10 @@ class SightingRecorder:
         latest = logbook.so_far()
         self._save_part(video.key, self._part, latest)
         logbook.forget_stills()
-        if (state := (latest, video.recordings)) != self._published:
+        # A large folder takes a while to write, so a visit that only grows waits a minute.
+        minute = max((visit.end for visit in latest), default=0) // 60
+        state = [(visit.start, visit.brand) for visit in latest], minute, self._clip
+        if state != self._published:
             self._published = state
             self._errands.send(self._publish)
 

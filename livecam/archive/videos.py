@@ -89,8 +89,8 @@ def surveyed(video: Video) -> Video:
     """A task: fills in all that follows from the path and the stamp."""
     path = Path(video.path)
     try:
-        if not path.is_file():
-            raise SourceError(f"cannot open {path}: there is no such file on the worker")
+        if path.is_fifo() or path.is_char_device():
+            raise SourceError(f"{path} is live; `livecam run --record-sightings` takes that")
         if is_picture(path):
             raise SourceError(f"{path} is a picture; `livecam identify` takes those")
         with path.open("rb") as file:

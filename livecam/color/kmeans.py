@@ -56,7 +56,8 @@ def thinned(batch: Floats, count: int) -> Floats:
     """Down to at least `count` pixels. Every nth would lie in stripes of the picture."""
     step = max(1, batch.shape[1] // count)
     numbers = np.arange(batch.shape[1] // step)
-    return batch.take(step * numbers + (numbers * 0.6180339887 % 1 * step).astype(int), axis=1)
+    offsets = (numbers * 0.6180339887 % 1 * step).astype(int)
+    return np.asarray(batch.take(step * numbers + offsets, axis=1))
 
 
 @kernel

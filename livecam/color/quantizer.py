@@ -64,9 +64,11 @@ class Quantizer:
         colors = self._checked_reserved(reserved)
         with self._lock:
             if self._count:
-                if (count := self._count.update(image, self._keeper.error)) != self.colors:
-                    self._start(count)
+                chosen = self._choose_count(self._count, image)
                 colors = colors[: self.colors // 3]
+                if chosen is not None and not len(colors):
+                    painted, labels = apply_palette(image, chosen)
+                    return Quantization(painted, chosen, labels)
             change = self._probe.measure(image)
             palette, error = self._keeper.update(image, colors, change), self._keeper.error
             loyalty = int(
@@ -75,6 +77,14 @@ class Quantizer:
             previous = None if self._keeper.relabelled else self._labels
             painted, self._labels = apply_palette(image, palette, previous, loyalty)
             return Quantization(painted, palette, self._labels)
+
+    def _choose_count(self, chooser: "ColorCount", image: Image) -> Colors | None:
+        """On the first frame, returns the palette that the choice rests on."""
+        first = None if chooser.count else chooser.begin(image)
+        chooser.update(image, self._keeper.error)
+        if chooser.count != self.colors:
+            self._start(chooser.count)
+        return first
 
     def _start(self, colors: int) -> None:
         self.colors = colors

@@ -73,15 +73,19 @@ class ColorCount:
 
     def __init__(self, recipe: Recipe, background: bool) -> None:
         self._recipe, self._sideline = recipe, Sideline[Colors]("count", background)
-        self._count = self._age = 0
+        self.count = self._age = 0
         self._error = 0.0
 
-    def update(self, image: Image, error: float) -> int:
+    def begin(self, image: Image) -> Colors:
+        """The palette that was chosen for the first frame."""
+        palette = choose_palette(image, self._recipe)
+        self._adopt(palette)
+        return palette
+
+    def update(self, image: Image, error: float) -> None:
         """`error` is that of the frame before."""
         self._age += 1
-        if not self._count:
-            self._adopt(choose_palette(image, self._recipe))
-        elif self._age == 1:
+        if self._age <= 2:
             self._error = error
         due = self._age > RECOUNT_FRAMES and _differ(error, self._error, RECOUNT_FACTOR)
         if due and not self._sideline.busy:
@@ -89,7 +93,6 @@ class ColorCount:
             self._sideline.start(choose_palette, small, self._recipe)
         if (palette := self._sideline.take()) is not None:
             self._adopt(palette)
-        return self._count
 
     def _adopt(self, palette: Colors) -> None:
-        self._count, self._age = max(2, len(palette)), 0
+        self.count, self._age = max(2, len(palette)), 0

@@ -1,44 +1,12 @@
 """What `--effect` finds in a frame. `overlay.effects` draws it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from livecam.effects import faces, features
 from livecam.frame import Frame
-from livecam.images import Fact, Floats, Image
+from livecam.marks import Marks
 from livecam.options import Effect, checked_choice
-
-if TYPE_CHECKING:
-    from livecam.tray.tally import Tally
-
-
-@dataclass(frozen=True, eq=False)
-class Marks:
-    """A field for each effect; None where it is off."""
-
-    edges: Image | None = None
-    """A mask, which may be smaller than the frame."""
-    corners: Floats | None = None
-    """Rows of x and y."""
-    faces: "list[faces.Face] | None" = None
-    tray: "Tally | None" = None
-
-    def to_dict(self) -> dict[str, Any]:
-        line: dict[str, Any] = {}
-        if self.corners is not None:
-            line["corners"] = len(self.corners)
-        if self.faces is not None:
-            line["faces"] = [{"box": face.box, "eyes": face.eyes} for face in self.faces]
-        if self.tray is not None:
-            line["tray"] = self.tray.to_dict()
-        return line
-
-    def facts(self) -> list[Fact]:
-        facts: list[Fact] = []
-        if self.faces is not None:
-            facts.append(f"{len(self.faces)} face{'s' * (len(self.faces) != 1)}")
-        return facts + (self.tray.facts() if self.tray else [])
 
 
 class Effects:
@@ -53,9 +21,6 @@ class Effects:
     def toggle(self, effect: Effect) -> None:
         if not self._finders.pop(effect, None):
             self._finders[effect] = self._finder(effect)
-
-    def reset(self) -> None:
-        self._finders = {effect: self._finder(effect) for effect in self._finders}
 
     def find(self, frame: Frame) -> Marks | None:
         found = {effect.value: find(frame) for effect, find in self._finders.items()}

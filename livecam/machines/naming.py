@@ -114,6 +114,26 @@ class Namer:
     ) -> Verdict:
         """A `tracked` machine is judged again and again; `shown` is its name on screen."""
         kind = KINDS[evidence.kinds.argmax()]
+        by_looks, by_paint, agreeing = self._candidates(evidence, kind)
+        ranked = sorted(by_looks + by_paint, key=lambda candidate: -candidate.confidence)
+        candidates = [Candidate(c.brand, round(c.confidence, 3)) for c in ranked]
+        plausible = agreeing | {candidate.brand for candidate in by_paint}
+        if not ranked or is_colourless(evidence.paint) or ranked[0].brand not in plausible:
+            return Verdict(kind, None, candidates, "Unknown")
+        best = ranked[0]
+        bar = self._bar(best.brand, kind, tracked)
+        if best.brand == shown:
+            bar -= STICKINESS
+        elif len(by_looks) > 1:  # A near tie is no answer, however well both brands score.
+            bar = max(bar, CLEAR_LEAD * by_looks[1].confidence)
+        if self._is_sure(best, bar):
+            return Verdict(kind, best.brand, candidates, self.title(best.brand))
+        return Verdict(kind, None, candidates, self._hedge(ranked, plausible))
+
+    def _candidates(
+        self, evidence: Evidence, kind: str
+    ) -> tuple[list[Candidate], list[Candidate], set[str]]:
+        """Those by looks, those by paint alone, and the brands whose paint agrees."""
         agreements = self.agreements(evidence)
         by_looks = self._by_looks(evidence, agreements)
         agreeing = {
@@ -129,22 +149,12 @@ class Namer:
             by_paint = [
                 Candidate(c.brand, min(c.confidence, ceiling)) for c in by_paint if c.brand in alike
             ]
-        ranked = sorted(by_looks + by_paint, key=lambda candidate: -candidate.confidence)
-        candidates = [Candidate(c.brand, round(c.confidence, 3)) for c in ranked]
-        plausible = agreeing | {candidate.brand for candidate in by_paint}
-        if not ranked or is_colourless(evidence.paint) or ranked[0].brand not in plausible:
-            return Verdict(kind, None, candidates, "Unknown")
-        bar = self.model.calibration.threshold
-        trusted = ranked[0].brand in (*self.model.taught, *self._expected)
-        if tracked and not trusted and self._lookalikes(ranked[0].brand, kind):
-            bar = max(bar, CROWDED_BAR)
-        if ranked[0].brand == shown:
-            bar -= STICKINESS
-        elif len(by_looks) > 1:  # A near tie is no answer, however well both brands score.
-            bar = max(bar, CLEAR_LEAD * by_looks[1].confidence)
-        if self._is_sure(ranked[0], bar):
-            return Verdict(kind, ranked[0].brand, candidates, self.title(ranked[0].brand))
-        return Verdict(kind, None, candidates, self._hedge(ranked, plausible))
+        return by_looks, by_paint, agreeing
+
+    def _bar(self, brand: str, kind: str, tracked: bool) -> float:
+        trusted = brand in (*self.model.taught, *self._expected)
+        crowded = tracked and not trusted and bool(self._lookalikes(brand, kind))
+        return max(self.model.calibration.threshold, CROWDED_BAR * crowded)
 
     def _lookalikes(self, brand: str, kind: str) -> list[str]:
         """Makes without photos that paint this kind of machine as the brand does."""

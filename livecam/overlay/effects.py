@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from livecam.effects import Marks
 from livecam.images import Image, Size, resized, size_of
 from livecam.jit import read_only
+from livecam.marks import Marks
 from livecam.overlay import hud
 from livecam.overlay.canvas import INK, WHITE, Canvas
 
@@ -39,7 +39,7 @@ def draw_marks(canvas: Canvas, marks: Marks, size: Size, pane: hud.Rectangle, mi
     if marks.tray:
         for color, (points, ends) in marks.tray.outlines.items():
             lines = np.split(to_pane(points + 0.5).astype(np.int32), ends)
-            cv2.polylines(canvas.image, lines, True, color, canvas.px(1.6))
+            cv2.polylines(canvas.image, lines, True, color, max(2, canvas.px(1.6)))
 
 
 def render_tray(image: Image, tally: "Tally") -> Image:

@@ -57,5 +57,8 @@ def files_in(folder: Path, suffixes: Container[str], recursive: bool = False) ->
         if not path.is_dir():
             found += [path] * (path.suffix.lower() in suffixes)
         elif recursive and not path.is_symlink() and path.name not in _SYSTEM_FOLDERS:
-            found += files_in(path, suffixes, recursive)
+            try:
+                found += files_in(path, suffixes, recursive)
+            except SourceError:  # It is reported like a bad file, when it is opened.
+                found.append(path)
     return found

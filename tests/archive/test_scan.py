@@ -1,6 +1,5 @@
 """What a scan finds, and what it leaves."""
 
-import shutil
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
@@ -187,7 +186,7 @@ def test_wrong_requests_are_refused_before_anything_is_written():
 def test_the_report_filters_plays_and_keeps_names_as_text(browse):
     name = "<img src=x onerror=alert(1)> #1 100%.mp4"
     film(f"in/{name}", yard(36, *TWO_VISITS))
-    shutil.copy(SAMPLES / "fendt.jpg", "in/<script>alert(2).mp4")
+    Path("in/<script>alert(2).mp4").touch()
     for clips, starts_at in ((False, 26), (True, 0)):
         found("in", clips=clips)
         page = browse("out/report.html")

@@ -15,7 +15,7 @@ import livecam
 from livecam.color import refitting
 from livecam.color.quantization import mean_error, psnr
 from livecam.options import Method
-from tests.support import cli, log_lines, refusal, sample, squared_error, wait_for
+from tests.support import SAMPLES, cli, log_lines, refusal, sample, squared_error, wait_for
 
 TEXTBOOK = [(1, 1), (1.5, 2), (3, 4), (5, 7), (3.5, 5), (4.5, 5), (3.5, 4.5)]
 
@@ -188,6 +188,11 @@ def test_no_frame_waits_for_a_slow_method_in_the_background(monkeypatch):
     assert [len(quantizer.quantize(small()).palette) for _ in range(3)] == [7] * 3
     release.set()
     wait_for(lambda: np.array_equal(quantizer.quantize(small()).palette, wanted.palette))
+
+
+def test_auto_reaches_the_quality_on_a_picture_in_the_pipeline_too():
+    (result,) = livecam.process(SAMPLES / "claas.jpg", colors="auto", quality=29)
+    assert 29 <= cv2.PSNR(result.frame.image, result.image) < 29.5
 
 
 def test_auto_follows_a_video_from_a_plain_scene_to_a_rich_one():

@@ -1,0 +1,64 @@
+"""Write docs/commands.md from the commands themselves."""
+
+import inspect
+from collections.abc import Iterator
+from enum import Enum
+from pathlib import Path
+from typing import get_args
+
+import typer
+
+from livecam.cli import app
+
+PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
+INTRODUCTION = """# Commands
+
+Made from the commands by `python -m scripts.command_reference`. Bare `livecam` is `livecam run`.
+`livecam --version` shows the version, and `livecam --install-completion` sets up the shell.
+
+Results go to standard output and messages to standard error. The exit status is 0 when done, 1 when
+an input or output failed, 2 for wrong usage and 130 when interrupted.
+"""
+
+
+def _commands(group, path: str) -> Iterator[tuple[str, object]]:
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from _commands(command, f"{path} {name}")
+        else:
+            yield f"{path} {name}", command
+
+
+def _choices(annotation) -> list[str]:
+    if isinstance(annotation, type) and issubclass(annotation, Enum):
+        return [member.value for member in annotation]
+    return [choice for part in get_args(annotation) for choice in _choices(part)]
+
+
+def _row(parameter, declared: inspect.Parameter) -> str:
+    value = "|".join(_choices(declared.annotation)) or parameter.metavar or ""
+    name = f"{', '.join(sorted(parameter.opts, key=len))} {value}".strip()
+    name = name if name.startswith("-") else name.upper()
+    default = "required" if declared.default is declared.empty else declared.default
+    shown = "" if default is None or default is False else default
+    return "| `{}` | {} | {} |".format(name.replace("|", "\\|"), parameter.help, shown)
+
+
+def reference() -> str:
+    sections, tables = [INTRODUCTION], {}
+    for name, command in _commands(typer.main.get_command(app), "livecam"):
+        declared = inspect.signature(command.callback).parameters
+        rows = [_row(parameter, declared[parameter.name]) for parameter in command.params]
+        rows.sort(key=lambda row: row.startswith("| `-"))
+        twin = next((other for other, own in tables.items() if rows and rows == own[1:]), None)
+        tables[name] = rows
+        table = "\n".join(["| | Meaning | Default |", "|---|---|---|", *rows]) * bool(rows)
+        parts = f"## {name}", inspect.cleandoc(command.help), table
+        if twin:
+            parts = *parts[:2], f"It takes the options of `{twin}`."
+        sections.append("\n\n".join(filter(None, parts)) + "\n")
+    return "\n".join(sections)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), "utf-8")

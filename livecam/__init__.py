@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from livecam.sources import open_source as open_source
     from livecam.studying import study as study
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Candidate": "machines.machine",

@@ -17,6 +17,8 @@ FRESH_TRIES = 24
 # Pixels searched after a cut, where later frames go on improving, and on a first frame.
 QUICK_PIXELS, THOROUGH_PIXELS = 4096, 16_384
 STILL_TRY_EVERY = 4
+# The part of the error that centroids may owe to lagging.
+MOST_LAG = 0.01
 # In a larger palette one colour matters little and a try costs much, so most frames make none.
 ALWAYS_TRY = 64
 
@@ -59,6 +61,15 @@ class Centroids:
             or self._random.integers(len(self.values)) < ALWAYS_TRY / 2
         ):
             self._try_relocation(batch, error, 3, MOVING_GAIN / len(self.values))
+
+    def lags_behind(self, batch: Floats) -> bool:
+        """In a slow fade no frame differs from the last, yet an average over batches is late."""
+        labels, distances, _ = kmeans.assign(batch, self.values)
+        means, counts = self.values.copy(), np.zeros(len(self.values))
+        kmeans.update(batch, labels, self.fixed, means, counts)
+        chance = 4 * len(means) / batch.shape[1]
+        lag = counts @ np.square(means - self.values).sum(axis=1)
+        return bool(lag > (MOST_LAG + chance) * kmeans.total(distances))
 
     def refine(self, batch: Floats) -> None:
         """Average over the batches of a still scene, and look out for something new in it."""

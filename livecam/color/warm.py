@@ -83,7 +83,7 @@ class WarmPalette:
             self._fit, self.relabelled = _Fit.of(self._palette, batch), True
             centroids.fit_afresh(batch, thorough=not self._used.any())
             self._offer(batch, forced or ((self._fit.shares > 0) != self._used).any())
-        elif change.still and not shifted and not forced:
+        elif change.still and not (shifted or forced or centroids.lags_behind(batch)):
             # Centroids flatter the batch they were fitted on, so judge them before they see it.
             self._offer(batch, forced=False)
             centroids.refine(batch)

@@ -20,8 +20,9 @@ class GifWriter:
     def __init__(self, target: Target, size: Size, palette: Colors) -> None:
         self._container = av.open(f"file:{target.draft}", "w", "gif")
         self._stream: Any = self._container.add_stream("gif", TICKS)
-        self._stream.width, self._stream.height, self._stream.pix_fmt = *size, "pal8"
-        self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, TICKS)
+        codec = self._stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = *size, "pal8"
+        self._stream.time_base = codec.time_base = Fraction(1, TICKS)
         # As ARGB. The encoder takes a spare, clear entry for pixels that have not changed.
         self._palette = np.zeros((256, 4), np.uint8)
         self._palette[: len(palette)] = np.pad(palette, ((0, 0), (0, 1)), constant_values=255)[

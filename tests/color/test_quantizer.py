@@ -104,8 +104,9 @@ def test_a_noisy_still_holds_still(colors):
     assert np.mean(changed) < 0.025
 
 
-def test_the_palette_follows_slow_change_and_keeps_its_order():
-    quantizer, image = Quantizer(), sample()
+@pytest.mark.parametrize("seed", range(3))
+def test_the_palette_follows_slow_change_and_keeps_its_order(seed):
+    quantizer, image = Quantizer(seed=seed), sample()
     results = [
         quantizer.quantize((image * gain).astype(np.uint8)) for gain in np.linspace(1, 0.5, 120)
     ]

@@ -23,9 +23,9 @@ from livecam.sources.source import Reader
 from livecam.sources.video import VideoReader
 from livecam.threads import Errands
 
-# Recording stops with this much room left, or a twentieth of a smaller disk.
+# Recording stops with this much room left, or half of a very small disk.
 RESERVE = 500_000_000
-_DISK_SECONDS, _SAVE_SECONDS = 0.5, 10.0
+_DISK_SECONDS, _SAVE_SECONDS = 0.25, 10.0
 
 log = logging.getLogger(__name__)
 
@@ -141,7 +141,7 @@ class SightingRecorder:
     def _check_room(self) -> None:
         with explained(self._store.folder):
             disk = shutil.disk_usage(self._store.folder)
-        if disk.free < min(RESERVE, disk.total / 20):
+        if disk.free < min(RESERVE, disk.total / 2):
             raise OutputError(
                 f"stopped recording: the disk of {self._store.folder} is nearly full"
                 f" ({disk.free / 1e6:.0f} MB left)"

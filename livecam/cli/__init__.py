@@ -86,5 +86,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     ):  # A name that the terminal cannot show is no crash.
         sys.stdout.reconfigure(errors="backslashreplace")
     log.handlers, log.propagate = [MessageHandler()], False
+    logging.getLogger("distributed.client").disabled = True  # A lost scheduler gets our one line.
     log.setLevel(logging.INFO)
     sys.exit(_status(sys.argv[1:] if arguments is None else arguments))

@@ -48,6 +48,7 @@ def progress_bar(title: str, total: float | None) -> Iterator[Callable[[float], 
         *columns, console=console, transient=True, redirect_stdout=False, speed_estimate_period=600
     ) as bar:
         task = bar.add_task(printable(title), total=total)
+        bar.advance(task, 0)  # The time left needs two points.
         yield lambda amount: bar.advance(task, amount)
 
 

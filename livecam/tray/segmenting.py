@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from livecam.errors import SourceError
-from livecam.images import Image, size_of
+from livecam.images import Image, shrunk, size_of
 from livecam.tray import drawings
 from livecam.tray.blobs import Blob, blobs_in
 from livecam.tray.foreground import Foreground, find_foreground
@@ -17,9 +17,10 @@ _DUST, _CHIP = 0.03, 0.2
 # Within an edge's width of its outline, an object's contrast rises by this factor.
 _RISE = 1.3
 _STRAY_AREA = 8
+_TRAY_SHARE, _PAINTED_SIDE = 0.25, 96
 
 
-def segment(image: Image) -> list[Blob]:
+def segment(image: Image, within_tray: bool = False) -> list[Blob]:
     """In reading order."""
     foreground = find_foreground(image)
     blobs = blobs_in(foreground.mask, LEAST_AREA)
@@ -28,6 +29,8 @@ def segment(image: Image) -> list[Blob]:
     blobs = _larger_than(_DUST, [blob for blob in blobs if _has_an_edge(blob, foreground)], 0.1)
     if not blobs:
         return []
+    if not within_tray and (inside := _on_a_tray(image, max(blobs, key=lambda b: b.convex_area))):
+        return inside
     if len(blobs) < 2000 and drawings.is_drawing(blobs):
         blobs, typical = drawings.drawn_shapes(blobs), None
     else:
@@ -35,6 +38,32 @@ def segment(image: Image) -> list[Blob]:
     blobs = _larger_than(_CHIP if typical else _DUST, _without_surroundings(blobs, image))
     band = max(1.0, float(np.median([len(blob.mask) for blob in blobs])))
     return sorted(blobs, key=lambda blob: ((blob.top + len(blob.mask) / 2) // band, blob.left))
+
+
+def _on_a_tray(image: Image, largest: Blob) -> list[Blob]:
+    """Where a whole tray or plate lies on a table, it is the largest object, and holds the rest."""
+    large = largest.area > max(_TRAY_SHARE * image.size / 3, largest.convex_area / 3)
+    smooth = cv2.arcLength(largest.outline, True) < 1.2 * cv2.arcLength(largest.hull, True)
+    if not (large and smooth and largest.dent < 0.08 * largest.width):
+        return []
+    plate = np.zeros(image.shape[:2], np.uint8)
+    cv2.fillConvexPoly(plate, largest.hull + np.array([largest.left, largest.top]), 255)
+    rim = 2 * round(largest.width / 60) + 3
+    outside = cv2.erode(plate, np.ones((rim, rim), np.uint8)) == 0
+    # The table is painted over in the colours of the tray's edge.
+    coarse, hidden = (
+        shrunk(image, _PAINTED_SIDE),
+        shrunk(255 * outside.view(np.uint8), _PAINTED_SIDE),
+    )
+    ground = cv2.resize(cv2.inpaint(coarse, hidden, 2, cv2.INPAINT_NS), size_of(image))
+    found = segment(np.where(outside[..., None], ground, image).astype(np.uint8), within_tray=True)
+    # The markings on one large object are few, and faint or ragged.
+    contrast = cv2.absdiff(image, ground).max(axis=2)
+    bold = sum(
+        blob.area > 0.88 * blob.convex_area and cv2.mean(contrast[blob.window], blob.mask)[0] > 50
+        for blob in found
+    )
+    return found if bold >= max(3, len(found) / 2) else []
 
 
 def _larger_than(share: float, blobs: list[Blob], rank: float = 0.5) -> list[Blob]:

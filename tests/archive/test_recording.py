@@ -59,7 +59,7 @@ def test_a_live_source_gets_the_wall_clock_and_a_second_run_adds_to_the_folder()
 
 def test_it_stops_with_a_whole_clip_before_the_disk_is_full(monkeypatch, capsys):
     film("yard.mp4", yard(20, ("claas", (0, 300), (20, 700))))
-    disk, asked = shutil.disk_usage("."), iter(range(12, -99, -1))
+    disk, asked = shutil.disk_usage("."), iter(range(20, -99, -1))
     monkeypatch.setattr(shutil, "disk_usage", lambda _: disk._replace(free=next(asked) * 10**9))
     monkeypatch.setattr("gc.freeze", lambda: None)
     with pytest.raises(SystemExit, match="1"):

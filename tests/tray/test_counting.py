@@ -55,6 +55,20 @@ def test_discs_that_touch_are_split_and_a_star_is_not():
     assert len(areas) == 13
 
 
+@pytest.mark.parametrize("table", [(90, 140, 180), (235, 235, 235)])
+@pytest.mark.parametrize("light", [0, 0.4])
+def test_a_whole_tray_may_lie_on_a_table(table, light):
+    image = tray(["white"] * 20, ground=(70, 50, 40), light=light)
+    assert api.count(cv2.copyMakeBorder(image, 40, 60, 80, 30, 0, value=table)).count == 20
+
+
+def test_a_heap_that_fills_the_picture_is_no_tray():
+    image = blank()
+    for x, y in [(45 + 39 * i, 45 + 39 * j) for i in range(11) for j in range(9)]:
+        cv2.circle(image, (x, y), 20, (40, 40, 40), -1)
+    assert api.count(image).count == 99
+
+
 def test_grains_side_by_side_are_split_by_the_size_of_the_others():
     image = blank(20)
     centres = [(40 + 60 * i, 60) for i in range(8)] + [(200, 250), (214, 256), (228, 248)]

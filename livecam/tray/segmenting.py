@@ -58,9 +58,10 @@ def _on_a_tray(image: Image, largest: Blob) -> list[Blob]:
     ground = cv2.resize(cv2.inpaint(coarse, hidden, 2, cv2.INPAINT_NS), size_of(image))
     found = segment(np.where(outside[..., None], ground, image).astype(np.uint8), within_tray=True)
     # The markings on one large object are few, and faint or ragged.
-    contrast = cv2.absdiff(image, ground).max(axis=2)
+    level = np.median(coarse[hidden == 0], axis=0)
     bold = sum(
-        blob.area > 0.88 * blob.convex_area and cv2.mean(contrast[blob.window], blob.mask)[0] > 50
+        blob.area > 0.88 * blob.convex_area
+        and np.abs(cv2.mean(image[blob.window], blob.mask)[:3] - level).max() > 50
         for blob in found
     )
     return found if bold >= max(3, len(found) / 2) else []

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from livecam.errors import SourceError, UsageError
 from livecam.options import FOLDS, Learner, checked_choice
@@ -23,6 +24,7 @@ from livecam.tray.tally import UNKNOWN
 
 LEAST_PER_CLASS, MOST_CLASSES = 5, 100
 _MANY = 2000
+_SAME_SCALE = 0.05
 Split = tuple[Targets, Targets]
 
 log = logging.getLogger(__name__)
@@ -103,9 +105,21 @@ def evaluate(
         raise UsageError("--features, --folds and --learner are for cross-validation, not a model")
     model = read_tray_model(Path(tray_model))
     samples = read_samples(source, describing.FAMILIES, scale, class_column, True)
+    if not same_camera and samples.unit == model.unit == "table" and _in_range(model, samples):
+        log.warning("Sizes are compared: their mean is within 5% of the model's")
+        same_camera = True
     classifier = model.classifier_for(samples.unit, same_camera, samples.names)
     chosen, known = classifier.judge(samples.columns(classifier.names))
     return _evaluation(f"the model {tray_model}", samples, 0, classifier.classes, chosen, known, {})
+
+
+def _in_range(model: TrayModel, samples: Samples) -> bool:
+    """Neither table states a unit. Another camera would shift every size one way."""
+    if not (own := model.sized) or not set(own.names) <= set(samples.names):
+        return False
+    means = describing.as_features(own.names, samples.columns(own.names)).mean(axis=0)
+    sizes = [describing.FAMILY_OF.get(name) == describing.SIZE for name in own.names]
+    return bool(np.abs(means - own.arrays["mean"])[sizes].max() < _SAME_SCALE)
 
 
 def with_and_without_sizes(samples: Samples, fit: Any) -> TrayModel:
@@ -148,7 +162,8 @@ class _Lesson:
             {name: np.zeros(count, np.int64) for name in tried},
             np.zeros(count, np.bool_),
         )
-        with progress("Validating", len(splits)) as advance:
+        # Folds run side by side, where BLAS's own threads would spin against each other.
+        with progress("Validating", len(splits)) as advance, threadpool_limits(1):
             answers = in_order(lambda split: self._answers(split, learner), splits)
             for (_, tested), (own, own_known) in zip(splits, answers, strict=True):
                 known[tested] = own_known

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import livecam
 from livecam import threads
@@ -86,4 +87,5 @@ def _options(footage: dict[str, list]) -> None:
 def measure() -> None:
     footage = _footage()
     _quantizer(footage)
-    _options(footage)
+    with threadpool_limits(1, "blas"):  # As the command has it.
+        _options(footage)

@@ -78,6 +78,14 @@ def test_a_model_from_a_table_drops_its_sizes_on_pictures(caplog):
     api.train("t.csv", "model")
     assert labels(tray(["kidney", "lentil"], 3, zoom=1.8), same_camera=True) == ["kidney", "lentil"]
     assert "Sizes are left out" in caplog.text
+    for scale, notice in ((1, "Sizes are compared"), (1.3, "Sizes are left out")):
+        Path("other.csv").write_text(
+            "\n".join(
+                ",".join(map(str, row)) for row in [header, *([scale * r[0], *r[1:]] for r in rows)]
+            )
+        )
+        assert api.evaluate("other.csv", tray_model="model").accuracy == 1
+        assert notice in caplog.messages[-1]
 
 
 def test_the_commands_train_evaluate_and_sort_live():

@@ -20,8 +20,9 @@ Labels = NDArray[np.uint8]
 Words = NDArray[np.int32]
 
 TILE_WIDTH, TILE_HEIGHT = COLUMNS, 4 * ROWS
-# Waking a thread costs about as much as painting this many pixels.
-PIXELS_PER_THREAD = 1_000_000
+# Waking a thread costs about as much as painting this many pixels. Each 16 colours add as much
+# again to the cost of a pixel.
+PIXELS_PER_THREAD = 1_400_000
 _NEVER = np.float32(-1e9)
 _NO_LABELS = np.empty((0, 0), np.uint8)
 
@@ -44,7 +45,8 @@ def apply_palette(
         painted, labels = apply_palette(padded, palette, np.pad(previous, padding), loyalty)
         return painted[:height, :width].copy(), labels[:height, :width].copy()
     painted, labels = np.empty_like(image, order="C"), np.empty((height, width), np.uint8)
-    threads = min(thread_count(), 1 + height * width // PIXELS_PER_THREAD)
+    work = height * width * (16 + len(palette)) // 16
+    threads = min(thread_count(), 1 + work // PIXELS_PER_THREAD)
     inputs = (read_only(np.ascontiguousarray(array)) for array in (image, palette, previous))
     run_together(threads, _paint_bands, *inputs, loyalty, np.zeros(1, np.int64), painted, labels)
     return painted, labels

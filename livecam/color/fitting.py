@@ -21,6 +21,8 @@ STILL_TRY_EVERY = 4
 MOST_LAG = 0.01
 # In a larger palette one colour matters little and a try costs much, so most frames make none.
 ALWAYS_TRY = 64
+# The largest palettes have a colour near every pixel already, and take one step a frame.
+FOLLOWING_STEPS = 6
 
 
 class Centroids:
@@ -55,7 +57,8 @@ class Centroids:
     def follow(self, batch: Floats) -> None:
         """Keep up with a moving scene, and try one way out of a local minimum."""
         self._counts[:] = 0
-        error = kmeans.converge(batch, self.fixed, 6, 4e-3, self.values)
+        steps = FOLLOWING_STEPS if len(self.values) <= 2 * ALWAYS_TRY else 1
+        error = kmeans.converge(batch, self.fixed, steps, 4e-3, self.values)
         if (
             len(self.values) <= ALWAYS_TRY
             or self._random.integers(len(self.values)) < ALWAYS_TRY / 2

@@ -43,7 +43,7 @@ def test_a_pixel_keeps_its_label_until_another_colour_is_clearly_nearer(seed):
 
 def test_a_frame_that_is_split_between_threads_is_painted_whole():
     random = np.random.default_rng(0)
-    image = random.integers(0, 256, (821, 1283, 3), np.uint8)
+    image = random.integers(0, 256, (921, 1283, 3), np.uint8)
     palette = random.integers(0, 256, (5, 3), np.uint8)
     assert np.array_equal(
         apply_palette(image, palette)[1], distances(image, palette).argmin(axis=-1)

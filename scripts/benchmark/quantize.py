@@ -75,7 +75,7 @@ def _speed() -> None:
 
 def _chart(timings: dict[int, dict[str, float]]) -> None:
     with plotting(7, 3.4) as axes:
-        axes.figure.subplots_adjust(right=0.8)
+        axes.figure.subplots_adjust(right=0.76)
         for number, name in enumerate(timings[7]):
             times = [row[name] for row in timings.values()]
             axes.loglog(list(timings), times, "o-", color=category_color(number), label=name)

@@ -1,8 +1,8 @@
 """Applying a palette: every pixel gets exactly its nearest colour.
 
-The nearest colour c to a pixel p has the highest score 2 p.c - c.c, a whole number.
- The image is cut into tiles. Few colours can win anywhere within a tile's range of
-values, so only those are scored, and the cost hardly grows with the size of the palette.
+The nearest colour c to a pixel p has the highest score 2 p.c - c.c, a whole number. The image
+is cut into tiles. Few colours can win anywhere within a tile's range of values, so only those are
+scored, and the cost grows far more slowly than the size of the palette.
 """
 
 from typing import Any

@@ -1,6 +1,6 @@
 """Many pixels at a time: the vector operations that numba does not find by itself.
 
-They are generic LLVM vectors, which LLVM lowers to AVX-512, AVX2, SSE or NEON. A *word* is a
+They are LLVM vectors, which LLVM lowers to AVX-512, AVX2, SSE or NEON. A *word* is a
 pixel in 32 bits: blue, green, red, and a label in the top byte. A *block* is ROWS rows of COLUMNS
 pixels. Scalars are broadcast, as in numpy. Offsets are not checked.
 

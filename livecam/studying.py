@@ -98,8 +98,7 @@ def study(
             log.warning("No machines will be named: %s", error)
             detector = None
         result = _studied(path, recipe, detector)
-        with target.writing():
-            target.draft.write_bytes(study_page(result))
+        target.write(study_page(result))
     return result
 
 

@@ -48,10 +48,6 @@ def clip_name(entry: Entry) -> str:
     return f"clips/{entry.name}.mp4"
 
 
-def clip_sources(entry: Entry) -> list[Any]:
-    return [[str(stretch.path), stretch.start, stretch.end] for stretch in entry.stretches()]
-
-
 def publish(store: Store, archive: Archive) -> list[Sighting]:
     written, folder = store.written(), store.folder
     sightings = [archive.sighting(e, _clip_of(e, folder, written)) for e in archive.entries]

@@ -143,7 +143,8 @@ class _Scan:
         notes: dict[str, tuple[str, dict[str, Any]]] = {}
         for entry in archive.entries:
             name, stretches = publishing.clip_name(entry), entry.stretches()
-            note = {"recipe": recipe, "sources": publishing.clip_sources(entry)}
+            sources = [[str(stretch.path), stretch.start, stretch.end] for stretch in stretches]
+            note = {"recipe": recipe, "sources": sources}
             done = written.get(name) == note and (folder / name).exists()
             if entry.home[0].video.root and not done and all(s.path.exists() for s in stretches):
                 draft = drafts / f"{uuid.uuid4().hex}.mp4"

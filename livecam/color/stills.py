@@ -1,6 +1,6 @@
 """Quantizing one picture as well as can be, with or without dithering."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -46,7 +46,6 @@ def with_pattern(image: Image, strength: int) -> Image:
     return np.asarray(cv2.add(image, _pattern(*image.shape[:2], strength), dtype=cv2.CV_8U))
 
 
-@cache
 def _bayer() -> np.ndarray:
     matrix = np.zeros((1, 1))
     for _ in range(3):

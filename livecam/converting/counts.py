@@ -45,10 +45,7 @@ def fit_colors(table: PathLike, output: PathLike, *, force: bool = False) -> Cou
         )
         trials = {stiffness: _left_out(values, counts, stiffness) for stiffness in _STIFFNESSES}
         best = min(trials, key=lambda key: np.abs(np.log(trials[key] / counts)).mean())
-        with target.writing():
-            target.draft.write_bytes(
-                count_model.built_in().refitted(values, counts, best).to_bytes()
-            )
+        target.write(count_model.built_in().refitted(values, counts, best).to_bytes())
     return CountReport(names, counts.astype(int).tolist(), trials[best].tolist())
 
 

@@ -93,7 +93,7 @@ class FaceFollower:
 
 
 def _corners(rectangles: object) -> Box:
-    """In order from the left: the cascade's threads report in any."""
+    """From OpenCV's x, y, width and height."""
     rows = np.array(rectangles, float).reshape(-1, 4)
     rows[:, 2:] += rows[:, :2]
     return rows

@@ -22,6 +22,7 @@ from livecam.machines.network import Network, shared_network
 from livecam.machines.photos import NO_MACHINE, UNLABELLED, Photo, read_folder
 from livecam.machines.regression import Regression, exemplars_of, features_of, held_out_evidence
 from livecam.machines.specimens import Specimen, digest, prominence, specimen_of
+from livecam.sinks.pictures import jpeg_bytes
 from livecam.threads import in_order
 
 LEAST_PHOTOS = 5
@@ -93,8 +94,7 @@ def teach(
         lessons = [outcome for outcome in outcomes if isinstance(outcome, Lesson)]
         _check_counts(photos, lessons, " that show a machine")
         model, names = learn(lessons, only, base, network)
-        with target.writing():
-            target.draft.write_bytes(to_bytes(StoredModel(model, lessons, only)))
+        target.write(to_bytes(StoredModel(model, lessons, only)))
     empty = [p.path for p, outcome in zip(photos, outcomes, strict=True) if outcome is None]
     return TeachingReport(names, empty, [o for o in outcomes if isinstance(o, str)])
 
@@ -164,7 +164,7 @@ def _cut_out(image: Image, box: boxes.Box) -> tuple[bytes, list[float]]:
     crop = image[top:bottom, left:right]
     small = resized(crop, min(size_of(crop), fitted(size_of(crop), _CROP_SIZE)))
     inside = (box - (left, top, left, top)) * small.shape[1] / crop.shape[1]
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes(), inside.tolist()
+    return jpeg_bytes(small, 92), inside.tolist()
 
 
 def _specimen_from(lesson: Lesson, network: Network) -> Specimen:

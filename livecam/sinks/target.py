@@ -60,6 +60,10 @@ class Target:
             elif failure is None and self.draft != self.path:
                 os.replace(self.draft, self.path.resolve())
 
+    def write(self, content: bytes) -> None:
+        with self.writing():
+            self.draft.write_bytes(content)
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Explains a failure to write, and where the part before it is."""

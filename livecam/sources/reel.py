@@ -28,7 +28,7 @@ class Reel(Reader):
             self._placed.append((stretch, self.duration - stretch.start))
             self.duration += stretch.end - stretch.start
         with closing(VideoReader.of_file(self.files[0])) as first:
-            self.rate = first.rate
+            self.rate, self._has_sound = first.rate, first.has_sound
 
     def frames(self, start: float) -> Generator[Frame]:
         for stretch, shift in self._placed:
@@ -39,8 +39,7 @@ class Reel(Reader):
                     yield replace(frame, time=max(frame.time, stretch.start) + shift)
 
     def soundtrack(self) -> Soundtrack | None:
-        with closing(VideoReader.of_file(self.files[0])) as first:
-            return ReadSoundtrack(self._sound()) if first.has_sound else None
+        return ReadSoundtrack(self._sound()) if self._has_sound else None
 
     def _sound(self) -> Generator[Timed]:
         """Decoded, since the files' codecs may differ."""

@@ -84,10 +84,16 @@ class Blob:
         return 0.0 if hollows is None else float(hollows[..., 3].max() / 256)
 
 
-def blobs_in(mask: Image, least_area: int = 1, left: int = 0, top: int = 0) -> list[Blob]:
+def usual_area(blobs: list[Blob], rank: float = 0.5) -> int:
+    """Of the blob that the pixel of this rank belongs to, smallest first. Specks weigh little."""
+    areas = np.sort([blob.area for blob in blobs] or [0])
+    return int(areas[np.searchsorted(areas.cumsum(), rank * areas.sum())])
+
+
+def blobs_in(mask: Image, least_area: int = 1) -> list[Blob]:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
     return [
-        Blob(left + x, top + y, (labels[y : y + height, x : x + width] == number).view(np.uint8))
+        Blob(x, y, (labels[y : y + height, x : x + width] == number).view(np.uint8))
         for number, (x, y, width, height, area) in enumerate(stats.tolist())
         if number and area >= least_area
     ]

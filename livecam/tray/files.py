@@ -58,8 +58,7 @@ def count_files(
             yield path, outcome
         if target:
             header = [*PLACE_COLUMNS, *MEASURES, "Red", "Green", "Blue", *profiles.NAMES * profile]
-            with target.writing():
-                target.draft.write_bytes(csv_bytes(header, rows))
+            target.write(csv_bytes(header, rows))
 
 
 def _rows(path: Path, tally: Tally, profile: bool) -> Iterator[list[object]]:

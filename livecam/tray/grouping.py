@@ -68,8 +68,7 @@ def group(
         targets = {name: stack.enter_context(Target(path, force)) for name, path in files.items()}
         result = _grouped(samples, counts)
         for name, target in targets.items():
-            with target.writing():
-                target.draft.write_bytes(_content(name, result))
+            target.write(_content(name, result))
     return result
 
 

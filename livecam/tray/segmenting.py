@@ -6,7 +6,7 @@ import numpy as np
 from livecam.errors import SourceError
 from livecam.images import Image, shrunk, size_of
 from livecam.tray import drawings
-from livecam.tray.blobs import Blob, blobs_in
+from livecam.tray.blobs import Blob, blobs_in, usual_area
 from livecam.tray.foreground import Foreground, find_foreground
 from livecam.tray.splitting import separated
 
@@ -15,7 +15,7 @@ LEAST_AREA, MOST_OBJECTS = 12, 20_000
 # the objects are of one size.
 _DUST, _CHIP = 0.03, 0.2
 # Within an edge's width of its outline, an object's contrast rises by this factor.
-_RISE = 1.3
+_RISE = 1.56
 _STRAY_AREA = 8
 _TRAY_SHARE, _PAINTED_SIDE = 0.25, 96
 
@@ -68,9 +68,7 @@ def _on_a_tray(image: Image, largest: Blob) -> list[Blob]:
 
 
 def _larger_than(share: float, blobs: list[Blob], rank: float = 0.5) -> list[Blob]:
-    """Measured by the blob that the pixel of this rank belongs to, from the smallest up."""
-    areas = np.sort([blob.area for blob in blobs] or [0])
-    usual = areas[np.searchsorted(areas.cumsum(), rank * areas.sum())]
+    usual = usual_area(blobs, rank)
     return [blob for blob in blobs if blob.area >= share * usual]
 
 
@@ -79,7 +77,7 @@ def _has_an_edge(blob: Blob, foreground: Foreground) -> bool:
     x, y = (blob.outline[:, 0] + (blob.left, blob.top)).T
     own = foreground.contrast[blob.window].max(where=blob.mask > 0, initial=0)
     nearby = np.minimum(foreground.peaks[y, x], own)
-    return bool(np.count_nonzero(nearby > _RISE * 1.2 * foreground.floor) > 0.7 * len(nearby))
+    return bool(np.count_nonzero(nearby > _RISE * foreground.floor) > 0.7 * len(nearby))
 
 
 def _without_holes(blob: Blob, foreground: Foreground) -> Blob:

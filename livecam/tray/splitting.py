@@ -10,7 +10,7 @@ from scipy.ndimage import find_objects
 from livecam.images import Floats
 from livecam.jit import kernel
 from livecam.tray import ellipses
-from livecam.tray.blobs import Blob
+from livecam.tray.blobs import Blob, usual_area
 
 # A hollow of this part of the width, or of this many pixels, may be where two objects meet.
 _DENT, _LEAST_DENT = 0.1, 1.3
@@ -47,8 +47,7 @@ def _is_convex(blob: Blob) -> bool:
 def _typical(singles: list[Blob]) -> Typical | None:
     if len(singles) < _LEAST_SINGLES:
         return None
-    areas = np.sort([blob.area for blob in singles])
-    middle = areas[np.searchsorted(areas.cumsum(), areas.sum() / 2)]  # Specks weigh little.
+    areas, middle = np.array([blob.area for blob in singles]), usual_area(singles)
     real = areas[areas > middle / 4]
     alike = len(real) >= _LEAST_SINGLES and np.median(np.abs(np.log(real / middle))) < _MOST_SPREAD
     if not alike:

@@ -73,8 +73,7 @@ def train(
         scores = report.learners
         kept = max((SVM, NETWORK), key=scores.__getitem__) if learner == Learner.BEST else learner
         model = with_and_without_sizes(lesson.samples, lambda names: lesson.fit(kept, names=names))
-        with target.writing():
-            target.draft.write_bytes(model.to_bytes())
+        target.write(model.to_bytes())
     return replace(report, saved=str(kept))
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from livecam.machines.detector import identify as identify
     from livecam.machines.machine import Candidate as Candidate
     from livecam.machines.machine import Machine as Machine
-    from livecam.machines.teaching import teach as teach
+    from livecam.machines.training.teaching import teach as teach
     from livecam.pipeline import process as process
     from livecam.sources import open_source as open_source
     from livecam.studying import study as study
@@ -48,7 +48,7 @@ _HOMES = {
     "quantize_files": "converting.files",
     "scan": "archive.scanning",
     "study": "studying",
-    "teach": "machines.teaching",
+    "teach": "machines.training.teaching",
     "tray": "tray",
 }
 __all__ = ["LivecamError", "ModelError", "OutputError", "SourceError", "UsageError"]

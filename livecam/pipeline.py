@@ -26,11 +26,12 @@ from livecam.options import (
     from_options,
     picked,
 )
+from livecam.progress import Progress, logged_progress
 from livecam.sources import Location, open_source
 
 if TYPE_CHECKING:
     from livecam.machines.detector import Detector
-    from livecam.machines.tracking import Tracker
+    from livecam.machines.tracking.tracker import Tracker
 
 MOST_RESERVED = 2
 # Paints closer than this share one place in the palette.
@@ -62,9 +63,10 @@ class Pipeline:
         watched: bool = False,
         look_interval: float = LOOK_INTERVAL,
         names_needed: bool = False,
+        progress: Progress = logged_progress,
     ) -> None:
         """`live` frames wait for no slow work. `watched` ones wait only for the detector, so that
-        a file always gives the same names. Without the network's weights nothing is named, which
+        a file always gives the same names. Without the models' weights nothing is named, which
         is an error if `names_needed`."""
         checked_choice("detector", settings.detector, DetectorKind)
         self.settings, self._hurried = settings, live or watched
@@ -74,7 +76,7 @@ class Pipeline:
         self._detector: Detector | None = None
         self._tracker: Tracker | None = None
         if settings.detector == DetectorKind.MODEL:
-            self._load_detector(live, look_interval, names_needed)
+            self._load_detector(live, look_interval, names_needed, progress)
         elif names_needed:
             raise UsageError(f"sightings need the detector `model`, not `{settings.detector}`")
 
@@ -86,8 +88,15 @@ class Pipeline:
             self._tracker.close()
 
     @property
-    def lacks_weights(self) -> bool:
-        return self.settings.detector == DetectorKind.MODEL and self._detector is None
+    def hindrance(self) -> str | None:
+        """Why no machine can be named just now, in words for the screen."""
+        if self.settings.detector != DetectorKind.MODEL or (
+            self._detector and self._detector.can_name
+        ):
+            return None
+        if self._detector and self._detector.models.is_fetching:
+            return "Downloading the models for names"
+        return "No weights, so no names: see the terminal"
 
     def warm_up(self) -> FrameResult:
         """Load the kernels on a made-up frame, so that a live source does not wait for them."""
@@ -142,19 +151,26 @@ class Pipeline:
         self._quantizer = Quantizer(**recipe, background=background and self._hurried)
         self._pca = None if self.settings.pca is None else PcaCompressor(self.settings.pca)
 
-    def _load_detector(self, live: bool, look_interval: float, needed: bool) -> None:
+    def _load_detector(
+        self, live: bool, look_interval: float, needed: bool, progress: Progress
+    ) -> None:
         from livecam.machines.detector import Detector
-        from livecam.machines.tracking import Tracker
+        from livecam.machines.tracking.tracker import Tracker
 
         given = self.settings
-        try:
-            self._detector = Detector.load(given.model, given.brands, given.liveries, given.weights)
-        except WeightsError as error:
-            if needed:
-                raise
-            log.warning("No machines will be named: %s", error)
+        chosen = given.model, given.brands, given.liveries, given.weights
+        if live and not needed:  # A camera's picture does not wait for a download.
+            self._detector = Detector.open(*chosen)
+            self._detector.models.fetch_in_background()
         else:
-            self._tracker = Tracker(self._detector, live, look_interval)
+            try:
+                self._detector = Detector.load(*chosen, progress, names_needed=needed)
+            except WeightsError as error:
+                if needed:
+                    raise
+                log.warning("No machines will be found or named: %s", error)
+                return
+        self._tracker = Tracker(self._detector, live, look_interval)
 
 
 def reserved_paints(machines: list[Machine], places: int) -> Colors:

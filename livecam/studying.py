@@ -95,7 +95,7 @@ def study(
         try:
             detector = Detector.load(model, brands, liveries, weights)
         except WeightsError as error:
-            log.warning("No machines will be named: %s", error)
+            log.warning("No machines will be found or named: %s", error)
             detector = None
         result = _studied(path, recipe, detector)
         target.write(study_page(result))

@@ -63,6 +63,15 @@ def run_together(threads: int, work: Callable[..., None], *arguments: object) ->
             helper.result()
 
 
+def side_by_side(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+    """Both results, from two cores if this thread may take another."""
+    if thread_count() == 1:
+        return first(), second()
+    helper = _pool().submit(first)
+    result = second()
+    return helper.result(), result
+
+
 def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on all cores, for work that releases the GIL. Few items are under way at once."""
     if thread_count() == 1:

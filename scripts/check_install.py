@@ -26,7 +26,7 @@ USES = {
 class Install:
     def __init__(self, python: str, home: Path) -> None:
         self.home, self.tools = home, home / "venv" / ("Scripts" if os.name == "nt" else "bin")
-        hidden = "DISPLAY", "WAYLAND_DISPLAY", "PYTHONPATH"
+        hidden = "DISPLAY", "WAYLAND_DISPLAY", "PYTHONPATH", "LIVECAM_WEIGHTS"
         self.environment = {name: x for name, x in os.environ.items() if name not in hidden}
         self.environment["XDG_CACHE_HOME"] = str(home / "cache")
         subprocess.run([python, "-m", "venv", home / "venv"], check=True)

@@ -4,8 +4,18 @@ import time
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
+from scripts.weights_for_tests import prepared_folder
 from tests.support import Desktop, dask_cluster, program
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure():
+    if not os.environ.get("LIVECAM_WEIGHTS"):
+        os.environ["LIVECAM_WEIGHTS"] = str(prepared_folder())
 
 
 @pytest.fixture(autouse=True)

@@ -55,7 +55,8 @@ def scan(
     found = [Video(os.path.abspath(file), os.path.abspath(root)) for file, root in files.items()]
     given = _for_any_worker(from_options(Settings, "scan", settings))
     with (
-        Pipeline(given, names_needed=True),  # Bad settings fail here, and not once for each video.
+        # Bad settings fail here, and not once for each video.
+        Pipeline(given, names_needed=True, progress=progress),
         open_workers(jobs, scheduler) as workers,
         publishing.open_folder(folder, force) as store,
     ):

@@ -49,7 +49,7 @@ class ClipOrder:
 
 
 def digest_of(settings: Settings) -> str:
-    return settings_digest(settings.model, settings.brands, settings.liveries)
+    return settings_digest(settings.model, settings.brands, settings.liveries, settings.weights)
 
 
 def scan_part(order: PartOrder) -> tuple[Part, dict[str, bytes]]:

@@ -10,7 +10,18 @@ from typing import Annotated
 import typer
 
 from livecam import __version__
-from livecam.cli import cameras, evaluate, identify, quantize, run, scan, study, teach, tray
+from livecam.cli import (
+    cameras,
+    evaluate,
+    identify,
+    quantize,
+    run,
+    scan,
+    study,
+    teach,
+    tray,
+    weights,
+)
 from livecam.cli.console import INTERRUPTED, MessageHandler
 from livecam.errors import LivecamError, UsageError
 
@@ -25,6 +36,7 @@ COMMANDS = (
     scan.scan,
     teach.teach,
     evaluate.evaluate,
+    weights.weights,
     quantize.quantize,
     quantize.fit_colors,
     study.study,

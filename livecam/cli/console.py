@@ -4,15 +4,13 @@ import logging
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
 
 from livecam.errors import without_secrets
+from livecam.progress import logged_progress
 
 INTERRUPTED = 130
-_LINE_SECONDS = 15
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +30,8 @@ class MessageHandler(logging.Handler):
 def progress_bar(title: str, total: float | None) -> Iterator[Callable[[float], None]]:
     """Yields a function that advances it. Off a terminal it is a line now and then."""
     if not sys.stderr.isatty():
-        yield _progress_lines(title, total)
+        with logged_progress(title, total) as advance:
+            yield advance
         return
     from rich import progress
     from rich.console import Console
@@ -50,20 +49,6 @@ def progress_bar(title: str, total: float | None) -> Iterator[Callable[[float], 
         task = bar.add_task(printable(title), total=total)
         bar.advance(task, 0)  # The time left needs two points.
         yield lambda amount: bar.advance(task, amount)
-
-
-def _progress_lines(title: str, total: float | None) -> Callable[[float], None]:
-    began = told = time.monotonic()
-    done = 0.0
-
-    def advance(amount: float) -> None:
-        nonlocal done, told
-        done, now = done + amount, time.monotonic()
-        if total and 0 < done < total and now - told >= _LINE_SECONDS:
-            told, left = now, timedelta(seconds=round((now - began) * (total - done) / done))
-            log.info("%s: %.0f%%, about %s left", title, 100 * done / total, left)
-
-    return advance
 
 
 def counted(count: int, thing: str) -> str:

@@ -14,10 +14,13 @@ MEASURES = {
     "top_right": "Top candidate is right, headline brands",
     "shown_right": "Shown names that are right, all branded photos",
     "named": "Photos of the headline brands that get a name",
+    "named_right": "Photos of the headline brands that get the right name",
+    "others_named_right": "Photos of other brands that get the right name",
     "named_without_machine": "Pictures with no machine that get a name",
     "found": "Branded photos in which a machine is found",
     "found_without_machine": "Pictures with no machine that get a box",
     "kind_right": "Tractor or combine is right",
+    "combines_right": "Combines that are called a combine",
 }
 
 log = logging.getLogger(__name__)
@@ -35,21 +38,20 @@ def evaluate(
 
     On the photos that the built-in model was fitted on, it cross-validates by source.
     """
-    from livecam.machines import evaluation
     from livecam.machines.detector import Detector
-    from livecam.machines.photos import read_folder
+    from livecam.machines.training import evaluation
+    from livecam.machines.training.photos import read_folder
     from livecam.threads import in_order
 
-    photos, detector = read_folder(folder), Detector.load(**given)
-    known = evaluation.known_photos(photos, detector.namer.model)
-    if known and given["model"] is None and evaluation.can_cross_validate(photos):
-        log.info("The model was fitted on these photos: refitting it with whole sources held out")
-        with progress_bar("Refitting", len(photos)) as advance:
-            detectors = evaluation.held_out_detectors(photos, detector, lambda: advance(1))
-    else:
-        if known:
-            log.warning("%d of these photos were used to fit the model, which flatters it", known)
-        detectors = [detector] * len(photos)
+    photos = read_folder(folder)
+    detector = Detector.load(**given, progress=progress_bar, names_needed=True)
+    detectors = evaluation.detectors_for(photos, detector)
+    if known := sum(one is not detector for one in detectors):
+        log.info(
+            "%d of these are reference photos: they are named with whole sources held out", known
+        )
+    if taught := evaluation.count_taught(photos, detector):
+        log.warning("%d of these photos were used to fit the model, which flatters it", taught)
     answers = []
     with progress_bar("Measuring", len(photos)) as advance:
         for answer in in_order(
@@ -57,7 +59,7 @@ def evaluate(
         ):
             answers += [answer] if answer else []
             advance(1)
-    report = evaluation.report(answers, detector.namer.model)
+    report = evaluation.report(answers, detector.namer)
     if as_json:
         print(json.dumps(report, default=vars))
     else:

@@ -34,7 +34,7 @@ def identify(
 
     paths = [path for given in files for path in _expanded(given)]
     save = picture_saver(output, paths, force) if output else None
-    detector = Detector.load(**given)
+    detector = Detector.load(**given, progress=progress_bar)
 
     def examine(path: Path) -> "list[Machine] | SourceError":
         try:
@@ -58,7 +58,7 @@ def identify(
                 rows += _rows(path, outcome)
             advance(1)
     if rows:
-        print_table("", ("File", "Machine", "Kind", "Candidates", "Box"), rows)
+        print_table("", ("File", "Machine", "Kind", "Candidates", "Lettering", "Box"), rows)
     return status
 
 
@@ -85,11 +85,12 @@ def _rows(path: Path, machines: "list[Machine]") -> list[tuple[object, ...]]:
     rows: list[tuple[object, ...]] = [
         (
             path,
-            machine.label,
+            machine.title,
             machine.kind,
             ", ".join(f"{c.brand} {c.confidence:.0%}" for c in machine.candidates[:2]),
+            ", ".join(machine.lettering),
             " ".join(map(str, machine.box)),
         )
         for machine in machines
     ]
-    return rows or [(path, "no machine", "", "", "")]
+    return rows or [(path, "no machine", "", "", "", "")]

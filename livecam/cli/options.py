@@ -123,14 +123,15 @@ Model = Annotated[
     Path | None, _option("Machines", metavar="FILE", help="A model from `livecam teach`.")
 ]
 Liveries = Annotated[
-    Path | None, _option("Machines", metavar="FILE", help="More brands and liveries, in TOML.")
+    Path | None,
+    _option("Machines", metavar="FILE", help="More makes, series and liveries, in TOML."),
 ]
 Weights = Annotated[
     Path | None,
     _option(
         "Machines",
         metavar="FOLDER",
-        help="Take the network's weights from here, and download nothing.",
+        help="Take the models from this folder of `livecam weights`, and download nothing.",
     ),
 ]
 

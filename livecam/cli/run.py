@@ -113,6 +113,7 @@ def _set_up(
         frames.reader.live,
         watched=bool(window and window.opened()),
         names_needed=bool(chosen.record_sightings),
+        progress=progress_bar,
     )
     look = Look(chosen.view, chosen.mirror, not chosen.no_hud)
     return Playback(frames, stack.enter_context(pipeline), outputs, look), window

@@ -22,15 +22,16 @@ def teach(
     force: options.Force = False,
 ) -> int:
     """Learn new brands, or your own machines, from five or more photos of each."""
-    from livecam.machines import teaching
+    from livecam.machines.training import teaching
 
-    with progress_bar("Learning", None):
-        report = teaching.teach(folder, output, only=only, force=force, weights=weights)
+    report = teaching.teach(
+        folder, output, only=only, force=force, weights=weights, progress=progress_bar
+    )
     for problem in report.unreadable:
         log.error("%s", problem)
     print_table(
         "What to expect: each photo, judged without itself",
-        ("Name", "Photos", "Named right", "Named wrong", "Unknown"),
+        ("Name", "Photos", "Named right", "Named wrong", "Make only, or Unknown"),
         [(n.name, n.photos, n.named, n.wrong, n.photos - n.named - n.wrong) for n in report.names],
     )
     for path in report.without_machine:

@@ -3,7 +3,24 @@
 import cv2
 import numpy as np
 
+from livecam import boxes
 from livecam.images import Image, resized, scaled, size_of
+
+_FOOTAGE_WIDTHS = 48, 400
+
+
+def as_footage(image: Image, box: boxes.Box, random: np.random.Generator) -> Image:
+    """A crop around the box, with any of the faults below."""
+    cut = 0.3 if random.random() < 0.35 else 0.04  # Sometimes partly out of the frame.
+    inwards = random.uniform(-0.18, cut, 4) * boxes.extent(box) * (1, 1, -1, -1)
+    crop = boxes.cropped(image, box + inwards)
+    width = np.exp(random.uniform(*np.log(_FOOTAGE_WIDTHS)))
+    crop = resized(crop, scaled(size_of(crop), min(1, width / crop.shape[1])))
+    if random.random() < 0.3:
+        crop = muddied(crop, random)
+    if random.random() < 0.3:
+        crop = tilted(crop, random, 0.08)
+    return degraded(relit(crop, random), random, smallest=0.6)
 
 
 def relit(image: Image, random: np.random.Generator) -> Image:
@@ -18,6 +35,11 @@ def relit(image: Image, random: np.random.Generator) -> Image:
     curves = 255 * exposure * np.outer(levels * (1 - haze) + 0.6 * haze, balance)
     table = np.clip(curves, 0, 255).astype(np.uint8)[:, None]
     return np.asarray(cv2.LUT(cv2.transform(image, mixing), table))
+
+
+def colourless(image: Image) -> Image:
+    """As a camera shows it at night."""
+    return np.asarray(cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR))
 
 
 def degraded(image: Image, random: np.random.Generator, smallest: float) -> Image:

@@ -1,44 +1,78 @@
-"""The detector: the network, a brand model and the liveries, put to work on pictures."""
+"""The detector: the networks and the namer, put to work on pictures."""
 
 import hashlib
 import os
+import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
-
-import numpy as np
 
 from livecam import boxes
 from livecam.images import Colors, Image, Size, checked_image, hex_color, size_of
-from livecam.machines import describing, locating, paint
-from livecam.machines.liveries import Liveries, slug
-from livecam.machines.locating import Spot
+from livecam.machines import paint
+from livecam.machines.brands import features
+from livecam.machines.brands.features import Crop, View
+from livecam.machines.brands.fleet import Fleet, read_fleet, up_to_date
+from livecam.machines.brands.makes import MAKES_FILE, built_in_catalogue, read_catalogue, slug
+from livecam.machines.brands.model import chance_from
+from livecam.machines.brands.model_file import BUILT_IN, built_in_knowledge
+from livecam.machines.brands.namer import Namer, Verdict, expected_brands
 from livecam.machines.machine import Machine
-from livecam.machines.model import BrandModel, Evidence
-from livecam.machines.model_file import BUILT_IN
-from livecam.machines.naming import Namer, Verdict
-from livecam.machines.network import DATA, FINDER, Network, shared_network
-from livecam.machines.teaching import load_model
+from livecam.machines.network import finder
+from livecam.machines.network.finder import Detection
+from livecam.machines.network.mobilenet import FINDER, MobileNet
+from livecam.machines.network.models import Models, shared_models
+from livecam.machines.network.weights import MOBILENET, SIGLIP, TEXT_DETECTOR, TEXT_RECOGNIZER
+from livecam.progress import Progress, logged_progress
 from livecam.sources.folders import PathLike
 
-# Fewer pixels than this along a side hold no machine that could be told from a smudge.
-SMALLEST_SIDE = 10
+# The big models are spared what the small network gives a lower chance of being a machine.
+WORTH_A_VIEW = 0.1
+# The finder's usual score for a photo's main machine, for crops that come without one.
+_USUAL_FINDER_SCORE = 0.75
+# A box that has this much of itself within a clearer machine's is a part of that machine.
+_PART_OF_ANOTHER = 0.7
 
 
 @dataclass(frozen=True)
-class Observation:
-    """One look at one machine."""
+class Examination:
+    """What the networks make of one detection in a picture."""
 
-    spot: Spot
-    evidence: Evidence
+    detection: Detection
+    screening: dict[str, float]
     swatches: Colors
+    view: View | None
 
 
-@dataclass(frozen=True)
 class Detector:
-    network: Network
-    namer: Namer
+    def __init__(
+        self,
+        models: Models,
+        namer: Namer,
+        fleet: Fleet | None = None,
+        network: MobileNet | None = None,
+    ) -> None:
+        """`network` takes the place of the finder that ships."""
+        self.models, self.fleet = models, fleet
+        self._namer, self._network = namer, network
+        self._renewing = threading.Lock()
+
+    @classmethod
+    def open(
+        cls,
+        model: PathLike | None = None,
+        brands: Iterable[str] = (),
+        liveries: PathLike | None = None,
+        weights: PathLike | None = None,
+    ) -> "Detector":
+        """Checks the settings. It downloads and loads no network."""
+        fleet = _read_fleet(Path(model)) if model else None
+        catalogue = read_catalogue(Path(liveries)) if liveries else built_in_catalogue()
+        expected = expected_brands(brand_list(brands), catalogue, fleet.names if fleet else ())
+        knowledge = built_in_knowledge()
+        namer = Namer(knowledge, knowledge.model, catalogue, expected)
+        return cls(shared_models(weights), namer, fleet)
 
     @classmethod
     def load(
@@ -47,38 +81,97 @@ class Detector:
         brands: Iterable[str] = (),
         liveries: PathLike | None = None,
         weights: PathLike | None = None,
+        progress: Progress = logged_progress,
+        names_needed: bool = False,
     ) -> "Detector":
-        network = shared_network(Path(weights) if weights else None)
-        path = Path(model) if model else None
-        stamp = path.stat().st_mtime_ns if path and path.exists() else 0
-        colours = Liveries(Path(liveries)) if liveries else _built_in_liveries()
-        return cls(network, Namer(_cached_model(path, stamp, network), colours, brand_list(brands)))
+        """Waits for the downloads. It fails without the finder or, for names, without SigLIP."""
+        detector = cls.open(model, brands, liveries, weights)
+        detector.models.fetch(progress)
+        detector.models.require(MOBILENET)
+        if names_needed:
+            detector.models.require(SIGLIP)
+        detector.models.tell_what_is_missing()
+        return detector
 
-    def examine(self, image: Image, spot: Spot, mirror: bool = False) -> Observation:
-        description = describing.describe(self.network, describing.crop_of(image, spot.box), mirror)
-        evidence = self.namer.model.evidence(description, spot.score)
-        return Observation(spot, evidence, paint.swatches(description.pixels))
+    @property
+    def network(self) -> MobileNet | None:
+        return self._network or self.models.mobilenet()
+
+    @property
+    def can_name(self) -> bool:
+        return self.models.has(SIGLIP)
+
+    @property
+    def namer(self) -> Namer:
+        """A taught model may have to be refitted first, which needs the big models."""
+        with self._renewing:
+            reads = self.models.has(TEXT_DETECTOR, TEXT_RECOGNIZER)
+            if reads != self._namer.reads_lettering:
+                self._namer = replace(self._namer, reads_lettering=reads)
+            if self.fleet and not self._namer.taught and self.can_name:
+                plain = replace(self._namer, expected=frozenset())
+                taught = up_to_date(self.fleet, self.view_of_machine, plain)
+                only = self.fleet.only_taught
+                self._namer = replace(self._namer, taught=taught, only_taught=only)
+            return self._namer
+
+    def crop(self, image: Image, detection: Detection) -> Crop:
+        assert self.network is not None
+        cut = features.cut_out(image, detection.box).copy()
+        return features.crop_of(self.network, cut, detection.score)
+
+    def screened(self, screening: dict[str, float]) -> float:
+        """The small network's chance that a crop shows a machine."""
+        return chance_from(screening, self._namer.model.calibration.screening)
+
+    def view(self, crop: Crop, with_lettering: bool = True) -> View | None:
+        """None without SigLIP."""
+        embed = self.models.embedder()
+        if embed is None:
+            return None
+        legible = with_lettering and features.is_legible(crop)
+        return features.view_of(crop, embed, self.models.text_reader() if legible else None)
+
+    def view_of_machine(self, image: Image, with_lettering: bool) -> View:
+        """For a picture that is already cut down to a machine."""
+        self.models.require(SIGLIP)
+        assert self.network is not None
+        view = self.view(features.crop_of(self.network, image, _USUAL_FINDER_SCORE), with_lettering)
+        assert view is not None
+        return view
 
     def warm_up(self, image: Image) -> None:
-        self.examine(image, Spot(np.array([0.0, 0, *size_of(image)]), 0.0))
+        if self.network:
+            paint.swatches(features.crop_of(self.network, image, 0.0).pixels)
 
-    def observations(self, image: Image) -> list[Observation]:
-        """Everything that a picture can tell: all its tiles, each machine also in the mirror."""
-        found: list[Observation] = []
-        for spot in filter(is_large_enough, locating.find_all(self.network, image)):
-            first = self.examine(image, spot)
-            if first.evidence.presence > -2:  # Otherwise the mirror will not change the answer.
-                evidence = first.evidence.mixed(
-                    self.examine(image, spot, mirror=True).evidence, 0.5
-                )
-                found += [Observation(spot, evidence, first.swatches)] * (evidence.presence > 0)
-        return sorted(found, key=lambda observation: -boxes.area(observation.spot.box))
+    def examine(self, image: Image) -> list[Examination]:
+        """All that may be a machine in a picture and its tiles, the most prominent first."""
+        if self.network is None:
+            return []
+        found = sorted(finder.find_all(self.network, image), key=finder.prominence, reverse=True)
+        crops = [(detection, self.crop(image, detection)) for detection in found]
+        return [
+            Examination(detection, crop.screening, paint.swatches(crop.pixels), self.view(crop))
+            for detection, crop in crops
+            if self.screened(crop.screening) >= WORTH_A_VIEW
+        ]
+
+    def machines_among(self, examinations: Iterable[Examination], size: Size) -> list[Machine]:
+        kept: list[tuple[boxes.Box, Verdict, Colors]] = []
+        for one in examinations:
+            box, screened = one.detection.box, self.screened(one.screening)
+            verdict = self.namer.verdict(one.view) if one.view else Verdict(screened)
+            is_part = any(boxes.containment(box, other) > _PART_OF_ANOTHER for other, _, _ in kept)
+            if screened >= WORTH_A_VIEW and verdict.presence > 0.5 and not is_part:
+                kept.append((box, verdict, one.swatches))
+        kept.sort(key=lambda machine: -boxes.area(machine[0]))
+        return [
+            as_machine(id, verdict, box, swatches, size)
+            for id, (box, verdict, swatches) in enumerate(kept, 1)
+        ]
 
     def identify(self, image: Image) -> list[Machine]:
-        return [
-            as_machine(id, self.namer.verdict(s.evidence), s.spot.box, s.swatches, size_of(image))
-            for id, s in enumerate(self.observations(image), 1)
-        ]
+        return self.machines_among(self.examine(image), size_of(image))
 
 
 def brand_list(brands: Iterable[str]) -> list[str]:
@@ -86,17 +179,17 @@ def brand_list(brands: Iterable[str]) -> list[str]:
 
 
 def settings_digest(
-    model: PathLike | None, brands: Iterable[str], liveries: PathLike | None
+    model: PathLike | None,
+    brands: Iterable[str],
+    liveries: PathLike | None,
+    weights: PathLike | None,
 ) -> str:
     """Changes with anything that a detector's answers depend on."""
-    digest = hashlib.sha256(repr(sorted(map(slug, brand_list(brands)))).encode())
-    for path in filter(None, (FINDER, model or BUILT_IN, DATA / "liveries.toml", liveries)):
+    reads = shared_models(weights).has(TEXT_DETECTOR, TEXT_RECOGNIZER)
+    digest = hashlib.sha256(repr((sorted(map(slug, brand_list(brands))), reads)).encode())
+    for path in filter(None, (FINDER, BUILT_IN, MAKES_FILE, model, liveries)):
         digest.update(Path(path).read_bytes())
     return digest.hexdigest()[:16]
-
-
-def is_large_enough(spot: Spot) -> bool:
-    return bool(boxes.extent(spot.box).min() >= SMALLEST_SIDE)
 
 
 def as_machine(
@@ -106,23 +199,25 @@ def as_machine(
         id,
         verdict.kind,
         verdict.brand,
-        verdict.candidates[0].confidence if verdict.candidates else 0.0,
+        verdict.confidence,
         verdict.candidates,
         boxes.pixel_box(box, size),
         [hex_color(color) for color in swatches],
         verdict.label,
         missed,
+        verdict.make,
+        verdict.series,
+        verdict.lettering,
     )
 
 
+def _read_fleet(path: Path) -> Fleet:
+    return _cached_fleet(path.absolute(), path.stat().st_mtime_ns if path.exists() else 0)
+
+
 @lru_cache(4)
-def _cached_model(path: Path | None, _stamp: int, network: Network) -> BrandModel:
-    return load_model(path, network)
-
-
-@cache
-def _built_in_liveries() -> Liveries:
-    return Liveries()
+def _cached_fleet(path: Path, _stamp: int) -> Fleet:
+    return read_fleet(path)
 
 
 def identify(

@@ -1,6 +1,6 @@
 """A machine, as users see it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -26,9 +26,21 @@ class Machine:
     paint: list[str]
     """Hex colours, the body's first."""
     label: str
-    """For the screen: "Fendt", "Case IH or Massey Ferguson", "Bizon?" or "Unknown"."""
+    """For the screen: "Fendt", "Case IH or Massey Ferguson" or "Unknown"."""
     missed: bool = False
-    """The last look did not find it, so it may be gone."""
+    """The last detection pass did not find it, so it may be gone."""
+    make: str | None = None
+    """The manufacturer's slug, also where `brand` is a taught name; None when not sure enough."""
+    series: str | None = None
+    """Such as "Tucano", where it could be read."""
+    lettering: list[str] = field(default_factory=list)
+    """The text that was read on it."""
+
+    @property
+    def title(self) -> str:
+        """The label and, after a make's name, its series: "Claas Tucano"."""
+        is_make = self.brand is not None and self.brand == self.make
+        return f"{self.label} {self.series}" if is_make and self.series else self.label
 
     def to_dict(self) -> dict[str, Any]:
         candidates = [dict(vars(candidate)) for candidate in self.candidates]

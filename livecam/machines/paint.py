@@ -14,6 +14,10 @@ EARTH = 20, 55
 _GREYS = (0.1, 0.35, 0.6, 0.9)
 BINS = 2 * len(HUES) + len(_GREYS)
 """Each hue vivid, each hue dull, and four greys from black to white."""
+COLOURED = slice(0, 2 * len(HUES))
+TRUST = np.ones(BINS, np.float32)
+"""How surely each bin is paint. Dull orange and yellow are mostly soil and straw."""
+TRUST[len(HUES) + np.flatnonzero((EARTH[0] <= HUES) & (EARTH[1] >= HUES))] = 0.2
 _LEVELS = 32
 _SWATCH_CLUSTERS, _SWATCHES = 8, 3
 _LEAST_SWATCH_SHARE = 0.025

@@ -70,7 +70,7 @@ def _draw_label(
     step = swatch + canvas.px(4)
     detail = machine.kind if machine.kind != "other" else "machine"
     detail += f" · {machine.confidence:.0%}" if machine.brand else ""
-    name = canvas.shortened(machine.label, canvas.width - 4 * pad, LARGE, bold=True)
+    name = canvas.shortened(machine.title, canvas.width - 4 * pad, LARGE, bold=True)
     below = canvas.text_width(detail, SMALL) + pad // 2 + step * len(machine.paint)
     width = max(canvas.text_width(name, LARGE, bold=True), below) + 2 * pad
     x, y = _free_corner(canvas, box, width, height, taken)

@@ -54,8 +54,7 @@ class Viewer:
         self._paused = self._ended = self._help = False
         self._components = self._pipeline.settings.pca or COMPONENTS.default
         self._notice = "Press H for the keys", time.monotonic() + _NOTICE_SECONDS
-        if self._pipeline.lacks_weights:
-            self._notice = "No weights, so no names: see the terminal", time.monotonic() + 6
+        self._hindrance: str | None = None
         self._moments: deque[float] = deque(maxlen=30)
         self._rate = ""
 
@@ -64,6 +63,7 @@ class Viewer:
             patience = self._advance()
             if self._ended and not (self._reader.pictures and self._shown):
                 return
+            self._tell_of_hindrance()
             key = self._window.key(patience)
             if key in ("q", "escape", CLOSED):
                 return
@@ -93,6 +93,12 @@ class Viewer:
             self._draw(result.frame.arrived)
         self._playback.save(result)
         return 0
+
+    def _tell_of_hindrance(self) -> None:
+        hindrance = self._pipeline.hindrance
+        if hindrance and hindrance != self._hindrance:
+            self._notice = hindrance, time.monotonic() + 2 * _NOTICE_SECONDS
+        self._hindrance = hindrance
 
     def _earliness(self, result: FrameResult) -> float:
         now = time.monotonic()

@@ -37,7 +37,7 @@ class GifWriter:
             self._container.close()
 
     def write(self, labels: Labels, tick: int, duration: int) -> None:
-        frame = av.VideoFrame.from_ndarray((labels, self._palette), format="pal8")  # type: ignore
+        frame = av.VideoFrame.from_ndarray((labels, self._palette), format="pal8")
         frame.pts, frame.time_base = tick, Fraction(1, TICKS)
         for packet in self._stream.encode(frame):
             packet.duration = duration

@@ -10,7 +10,7 @@ import numpy as np
 import livecam
 from livecam.cli.console import print_table
 from livecam.color import choosing, count_model
-from livecam.machines.evaluation import Rate
+from livecam.machines.training.evaluation import Rate
 from livecam.options import COLORS
 from livecam.threads import in_order
 from scripts.reference import data_folder

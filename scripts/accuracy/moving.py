@@ -7,7 +7,7 @@ import numpy as np
 from livecam import Frame, boxes
 from livecam.cli.console import print_table
 from livecam.images import resized
-from livecam.machines.evaluation import Rate
+from livecam.machines.training.evaluation import Rate
 from livecam.threads import in_order
 from scripts.accuracy import held_out
 from scripts.accuracy.clips import watch

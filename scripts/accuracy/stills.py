@@ -9,8 +9,8 @@ import livecam
 from livecam import boxes
 from livecam.cli.console import print_table
 from livecam.images import resized, size_of
-from livecam.machines.evaluation import Answer, Rate
-from livecam.machines.photos import MAIN_BRANDS
+from livecam.machines.training.evaluation import Answer, Rate
+from livecam.machines.training.photos import MAIN_BRANDS
 from livecam.threads import in_order
 from scripts.accuracy import held_out
 from scripts.accuracy.photos import rates

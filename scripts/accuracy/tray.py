@@ -8,7 +8,7 @@ from sklearn.model_selection import GroupKFold, train_test_split
 
 from livecam import tray
 from livecam.cli.console import print_table
-from livecam.machines.evaluation import Rate
+from livecam.machines.training.evaluation import Rate
 from livecam.threads import in_order
 from livecam.tray import describing, learners
 from livecam.tray.samples import Samples, read_samples

@@ -1,6 +1,5 @@
 """`scan` with held-out detectors: on yard footage with known visits, and on the real clips."""
 
-import csv
 import tempfile
 from pathlib import Path
 from unittest.mock import patch
@@ -10,8 +9,9 @@ import numpy as np
 import livecam
 from livecam.cli.console import print_table
 from livecam.machines.detector import Detector
-from livecam.machines.evaluation import Rate
+from livecam.machines.training.evaluation import Rate
 from scripts.accuracy import held_out
+from scripts.accuracy.clips import detector_for, reference_clips
 from scripts.footage.yard import KEYFRAME_SECONDS, Crossing, Yard
 from scripts.reference import data_folder
 
@@ -54,8 +54,9 @@ def yard_row(yards: list[Yard], name: str, takes: int, every: int, keyframes: in
     return (f"{yards[0].size[1]}p, {name}", keyframes, *judged(runs))
 
 
-def _clip_row(file: str, brand: str, source: str) -> tuple:
-    sightings = scanned(data_folder() / file, held_out.without(source))
+def _clip_row(clip: dict[str, str]) -> tuple:
+    file, brand = clip["file"], clip["brand"]
+    sightings = scanned(data_folder() / file, detector_for(clip))
     with livecam.open_source(data_folder() / file) as video:
         length = f"{video.end:.1f}"
     found = [
@@ -75,11 +76,5 @@ def measure() -> None:
         for keyframes in KEYFRAME_SECONDS
     ]
     print_table("Visits of 2 to 7 seconds", ("Footage", "Keyframes, s", *HEADER), rows)
-    with (data_folder() / "farm/clips.csv").open() as file:
-        clips = [
-            ("farm/" + row["file"], row["brand"], row["source"]) for row in csv.DictReader(file)
-        ]
-    with (data_folder() / "video/expected.csv").open() as file:
-        clips += [("video/" + row["file"], "none", "") for row in csv.DictReader(file)]
-    rows = [_clip_row(*clip) for clip in clips]
+    rows = [_clip_row(clip) for clip in reference_clips()]
     print_table("Real clips", ("Clip", "Brand", "Seconds", "Sightings"), rows)

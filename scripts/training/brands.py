@@ -2,34 +2,51 @@
 
 from dataclasses import replace
 
-from rich.progress import Progress
+import numpy as np
+import safetensors.numpy
 
-from livecam.machines import evaluation
-from livecam.machines.fitting import fit_model
-from livecam.machines.model_file import BUILT_IN, StoredModel, to_bytes
-from livecam.machines.network import Network
-from livecam.machines.photos import FOLDS, read_folder, split_by_source
-from livecam.machines.specimens import digest
-from livecam.machines.teaching import fingerprint
-from scripts.reference import WORK, data_folder
+from livecam.machines.brands.cues import Prompts, features_of
+from livecam.machines.brands.makes import built_in_catalogue
+from livecam.machines.brands.model import BrandModel
+from livecam.machines.brands.model_file import BUILT_IN, Knowledge, to_bytes
+from livecam.machines.brands.namer import Namer
+from livecam.machines.training.photos import FOLDS, NO_MACHINE, digest
+from scripts.reference import WORK, farm_photos, folds_by_source, is_for_fitting
+from scripts.training.examples import examples
+from scripts.training.fitting import Fitter, Folds
+from scripts.training.taught_names import outcomes_of_teaching, taught_weights
+
+
+def load_prompts() -> Prompts:
+    groups = sorted(safetensors.numpy.load_file(WORK / "prompts.safetensors").items())
+    directions = np.concatenate([vectors for _, vectors in groups])
+    # The keys are make/SLUG/KIND, kind/KIND and none.
+    meanings = [key.split("/")[:2][-1] for key, vectors in groups for _ in vectors]
+    return Prompts(directions / np.linalg.norm(directions, axis=1, keepdims=True), meanings)
 
 
 def main() -> None:
-    photos = read_folder(data_folder() / "farm")
-    folds = split_by_source(photos)
-    finders = [Network(finder=WORK / f"finder-{fold}.safetensors") for fold in range(FOLDS)]
-    # Each photo is seen by a finder that was not trained on it, as users' photos will be.
-    with Progress() as progress:
-        task = progress.add_task("Describing", total=len(photos))
-        specimens = evaluation.collect(
-            photos, [finders[fold] for fold in folds], lambda: progress.advance(task)
-        )
-    for fold, model in enumerate(evaluation.fold_models(specimens, folds)):
-        held_out = replace(model, network=fingerprint(finders[fold]))
-        (WORK / f"brands-{fold}.safetensors").write_bytes(to_bytes(StoredModel(held_out)))
-    model = fit_model([one for own in specimens for one in own], fingerprint(Network()))
-    model = replace(model, photos=[digest(photo.path) for photo in photos])
-    BUILT_IN.write_bytes(to_bytes(StoredModel(model)))
+    prompts, every_fold = load_prompts(), frozenset(range(FOLDS))
+    fitter = Fitter(prompts, examples())
+    choices = [every_fold, *(every_fold - {fold} for fold in range(FOLDS))]
+    models = [fitter.model(folds) for folds in choices]
+
+    machines = [e for e in examples() if e.photo.name != NO_MACHINE and is_for_fitting(e.photo)]
+    background = np.array([features_of(example.clean[0]) for example in machines])
+    scales = np.abs(background).max(axis=0).clip(1e-6) / 127
+    folds = {digest(photo.path): folds_by_source()[photo.source] for photo in farm_photos()}
+    levels = np.rint(background / scales).astype(np.int8)
+    knowledge = Knowledge(prompts, models[0], models[1:], folds, levels, scales)
+
+    namers = [Namer(knowledge, model, built_in_catalogue()) for model in knowledge.held_out]
+    outcomes = outcomes_of_teaching(examples(), namers)
+
+    def completed(model: BrandModel, folds: Folds) -> BrandModel:
+        calibration = replace(model.calibration, taught=taught_weights(outcomes, folds))
+        return replace(model, calibration=calibration)
+
+    shipped, *held_out = map(completed, models, choices)
+    BUILT_IN.write_bytes(to_bytes(replace(knowledge, model=shipped, held_out=held_out)))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import numpy as np
 import livecam
 from livecam.color import count_model
 from livecam.color.quantization import mean_error, psnr
-from livecam.machines.photos import read_folder, split_by_source
+from livecam.machines.training.photos import read_folder, split_by_source
 from livecam.threads import in_order
 from scripts.reference import data_folder
 

@@ -4,6 +4,7 @@ It writes one finder for each fold, trained without that fold's sources, and the
 """
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -15,15 +16,17 @@ from torch.nn import functional
 from livecam import boxes
 from livecam.images import size_of
 from livecam.machines import augment
-from livecam.machines.network import CELL, FINDER, Network
-from livecam.machines.photos import FOLDS
-from scripts.reference import WORK
+from livecam.machines.network.mobilenet import CELL, FINDER, MobileNet
+from livecam.machines.network.models import shared_models
+from livecam.machines.network.weights import MOBILENET
+from livecam.machines.training.photos import FOLDS
+from scripts.reference import WORK, is_for_fitting, is_wild
 from scripts.training import scenes
 from scripts.training.scenes import UNKNOWN, Piece, Scene
 
 SIZE = 384, 256
-SCENES_PER_FOLD = 2400
-STEPS, BATCH = 2000, 24
+SCENES_PER_FOLD = 7000
+STEPS, BATCH = 4400, 24
 
 
 def layer(inputs: int, outputs: int, size: int, stride: int = 1, dilation: int = 1) -> nn.Module:
@@ -49,25 +52,59 @@ class Head(nn.Module):
         return self.answer(x + self.near_2(self.near_1(x)))
 
 
+def random_backdrop(piece: Piece, random) -> np.ndarray:
+    """There are few photos without a machine, so each is zoomed, turned and recoloured."""
+    image = scenes.backdrop(piece, SIZE, random, least_share=0.25)
+    if random.random() < 0.5:
+        image = image[:, ::-1]
+    if random.random() < 0.2:
+        image = image[::-1]
+    if random.random() < 0.2:
+        image = image[..., random.permutation(3)]
+    return np.ascontiguousarray(image)
+
+
 def random_scene(machines: list[Piece], others: list[Piece], random) -> Scene:
-    """One large machine, or several smaller ones among decoys pasted the same way, or none."""
-    scene = Scene.on(scenes.backdrop(random.choice(others), SIZE, random))
-    style = random.choice(["large", "several", "empty"], p=[0.33, 0.52, 0.15])
+    """A large machine, a close-up of one, several among decoys, a large decoy, or nothing."""
+    scene = Scene.on(random_backdrop(random.choice(others), random))
+    styles = {"large": 0.26, "close": 0.1, "several": 0.38, "decoy": 0.1, "empty": 0.16}
+    style = random.choice(list(styles), p=list(styles.values()))
+    if style != "close":  # Otherwise whatever is pasted would pass for a machine.
+        for _ in range(random.integers(5)):
+            paste(scene, decoy_from(random.choice(others), random), small_share(random), random)
     if style == "large":
-        paste(scene, random.choice(machines), random.uniform(0.45, 1.25), random, whole=True)
+        paste(scene, random.choice(machines), random.uniform(0.4, 1.15), random, whole=True)
+    elif style == "close":
+        paste(scene, random.choice(machines), random.uniform(1.1, 1.9), random, whole=True)
+    elif style == "decoy":
+        paste(scene, random.choice(others), random.uniform(0.4, 1.2), random, whole=True)
     elif style == "several":
-        for pool in [others] * random.integers(3) + [machines] * random.integers(1, 5):
-            paste(scene, random.choice(pool), np.exp(random.uniform(-2.8, -0.5)), random)
+        for _ in range(random.integers(1, 5)):
+            paste(scene, random.choice(machines), small_share(random), random)
     if random.random() < 0.6:
         scene.image = augment.degraded(augment.relit(scene.image, random), random, smallest=0.4)
+    if random.random() < 0.08:
+        scene.image = augment.colourless(scene.image)
     return scene
+
+
+def small_share(random) -> float:
+    return np.exp(random.uniform(-2.8, -0.5))
+
+
+def decoy_from(piece: Piece, random) -> Piece:
+    """A photo without a machine, or a part of it, perhaps in other colours."""
+    image = scenes.backdrop(piece, (240, 160), random, least_share=0.4)
+    if random.random() < 0.3:
+        image = np.ascontiguousarray(image[..., random.permutation(3)])
+    return replace(piece, image=image)
 
 
 def paste(scene: Scene, piece: Piece, share: float, random, whole: bool = False) -> None:
     frame = np.array([0, 0, *size_of(piece.image)], float)
     box = boxes.grown(frame, -0.15) if piece.box is None else piece.box
     scale = share * min(np.divide(SIZE, boxes.extent(box)[:2]))
-    centre = (random.normal(0.5, 0.13, 2) if whole else random.uniform(0.03, 0.97, 2)) * SIZE
+    centre = (random.normal(0.5, 0.16, 2) if whole else random.uniform(0.03, 0.97, 2)) * SIZE
     # Seen from a drone, a small machine points any way.
     degrees = random.normal(0, 30 if share < 0.2 and random.random() < 0.25 else 5)
     matrix = scenes.placement(box, centre, scale, degrees, random.random() < 0.5)
@@ -75,7 +112,7 @@ def paste(scene: Scene, piece: Piece, share: float, random, whole: bool = False)
     if not scene.is_free(landing, overlap=0.15):
         return
     roomy = scene.is_free(scenes.moved(frame, matrix))
-    if roomy and random.random() < (0.6 if whole else 0.2):
+    if roomy and random.random() < (0.75 if whole else 0.25):
         alpha = np.full(piece.image.shape[:2], 255, np.uint8)
     else:
         alpha = scenes.soft_alpha(piece, box, random.uniform(0.1, 0.8) if roomy else 0.05)
@@ -124,7 +161,7 @@ def loss(output: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
     return 2 * score + 1.5 * box + 2 * outline
 
 
-def examples(pieces: list[Piece], network: Network) -> list[torch.Tensor]:
+def examples(pieces: list[Piece], network: MobileNet) -> list[torch.Tensor]:
     """The three feature maps and the targets of every scene; fold after fold, unmixed."""
     shapes = [(40, 8), (112, 16), (960, 32), (10, 16)]
     count = FOLDS * SCENES_PER_FOLD
@@ -137,11 +174,12 @@ def examples(pieces: list[Piece], network: Network) -> list[torch.Tensor]:
         random, own = np.random.default_rng(fold), [p for p in pieces if p.fold == fold]
         # Cutouts alone teach the mask exactly, so they are drawn twice as often.
         machines = [p for p in own if p.box is not None] + [p for p in own if p.cutout is not None]
+        # So are implements and loaders, which are the hardest to tell from machines.
         others = [p for p in own if p.box is None]
+        others += [p for p in others if is_wild(p.photo)]
         for index in range(fold * SCENES_PER_FOLD, (fold + 1) * SCENES_PER_FOLD):
             scene = random_scene(machines, others, random)
-            maps = network(scene.image)
-            values = maps.fine, maps.middle, maps.coarse, targets(scene)
+            values = *network.outputs(scene.image), targets(scene)
             for tensor, value in zip(store, values, strict=True):
                 tensor[index] = torch.from_numpy(value).permute(1, 2, 0)
 
@@ -169,7 +207,10 @@ def train(store: list[torch.Tensor], rows: np.ndarray) -> dict[str, torch.Tensor
 
 def main() -> None:
     cv2.setNumThreads(1)
-    store = examples(scenes.load_pieces(), Network(finder=None))
+    models = shared_models(None)
+    models.fetch()
+    pieces = [piece for piece in scenes.load_pieces() if is_for_fitting(piece.photo)]
+    store = examples(pieces, MobileNet(models.path(MOBILENET), finder=None))
     folds = np.repeat(np.arange(FOLDS), SCENES_PER_FOLD)
     for held_out in (None, *range(FOLDS)):
         path = FINDER if held_out is None else WORK / f"finder-{held_out}.safetensors"

@@ -9,8 +9,8 @@ import numpy as np
 from livecam import boxes
 from livecam.boxes import Box
 from livecam.images import Image, Size, resized, scaled, size_of
-from livecam.machines.photos import NO_MACHINE, Photo, read_table, split_by_source
-from scripts.reference import WORK, data_folder
+from livecam.machines.training.photos import NO_MACHINE, Photo
+from scripts.reference import WORK, farm_photos, folds_by_source, key_of
 
 UNKNOWN = 128
 """In a mask, between 0 for background and 255 for machine."""
@@ -66,17 +66,12 @@ class Scene:
 
 
 def load_pieces() -> list[Piece]:
-    farm = data_folder() / "farm"
-    photos = read_table(farm / "photos.csv")
     labels = json.loads((WORK / "boxes.json").read_text())
-    folds = split_by_source(photos)
     pieces = []
-    for photo, fold in zip(photos, folds, strict=True):
-        piece = Piece(photo, int(fold), cv2.imread(str(photo.path)))
+    for photo in farm_photos():
+        piece = Piece(photo, folds_by_source()[photo.source], cv2.imread(str(photo.path)))
         if photo.name != NO_MACHINE:
-            label = labels[photo.path.relative_to(farm).as_posix()]
-            if label is None:
-                continue
+            label = labels[key_of(photo)]
             piece.box, piece.cutout = np.array(label["main"]), _cutout(piece.image)
             piece.others = [np.array(box) for box in label["others"]]
         pieces.append(piece)
@@ -113,10 +108,12 @@ def soft_alpha(piece: Piece, box: Box, margin: float) -> Image:
     return (255 * np.outer(ramps[1], ramps[0])).astype(np.uint8)
 
 
-def backdrop(piece: Piece, size: Size, random: np.random.Generator) -> Image:
+def backdrop(
+    piece: Piece, size: Size, random: np.random.Generator, least_share: float = 0.6
+) -> Image:
     """A random part of a photo, at `size`."""
     width, height = size_of(piece.image)
-    part = scaled(size, min(width / size[0], height / size[1]) * random.uniform(0.6, 1))
+    part = scaled(size, min(width / size[0], height / size[1]) * random.uniform(least_share, 1))
     left, top = (random.integers(max(0, room) + 1) for room in (width - part[0], height - part[1]))
     return resized(piece.image[top : top + part[1], left : left + part[0]], size)
 

@@ -1,22 +1,31 @@
 """The detector on pictures: names, paint and options."""
 
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import livecam
 from livecam import ModelError, UsageError, boxes
 from livecam.images import bgr_color
 from livecam.machines import paint
+from livecam.machines.brands.lettering import Lettering
+from livecam.machines.brands.makes import built_in_catalogue
+from livecam.machines.brands.model_file import built_in_knowledge
 from livecam.machines.classic import classic_verdict
 from livecam.machines.detector import Detector
-from livecam.machines.model import Evidence
-from livecam.machines.network import DATA
+from livecam.machines.network.mobilenet import DATA
 from scripts.samples.__main__ import landscape, place
-from scripts.samples.machines import Livery, combine, tractor
-from tests.support import SAMPLES, sample
+from scripts.samples.machines import Livery, tractor
+from tests.support import SAMPLES, cli, sample
+
+RED = "c01818"
+TRUE_BOXES = {"tractor": (255, 195, 710, 460), "combine": (200, 200, 770, 465)}
 
 
 def drawn(draw, body, rims="303030", roof="e0e0e0"):
@@ -24,15 +33,19 @@ def drawn(draw, body, rims="303030", roof="e0e0e0"):
     return image.clip(0, 255).astype(np.uint8)
 
 
-def verdict(scores, color, kind="tractor", **options):
-    """The verdict on evidence that is made up: brand scores, and a machine a third `color`."""
-    namer = Detector.load(**options).namer
-    brands = np.array([scores.get(brand, 0.0) for brand in (*namer.model.brands, "other")])
-    shares = paint.colour_bins(
-        np.array([[bgr_color(color), (20, 20, 20), (110, 110, 110)]], np.uint8)
-    )
-    kinds = np.array([kind == "tractor", kind == "combine", 0.0])
-    return namer.verdict(Evidence(brands, kinds, 8.0, shares[0].mean(axis=0), 5.8))
+def lettered(text, body=RED, at=(505, 322)):
+    """A tractor with text on its bonnet."""
+    image = drawn(tractor, body)
+    return cv2.putText(image, text, at, cv2.FONT_HERSHEY_DUPLEX, 0.55, (255,) * 3, 1, cv2.LINE_AA)
+
+
+@cache
+def red_view():
+    return Detector.load().examine(drawn(tractor, RED))[0].view
+
+
+def with_text(*texts, on_machine=1.0):
+    return replace(red_view(), lettering=[Lettering(text, 1.0, on_machine) for text in texts])
 
 
 @pytest.mark.parametrize(
@@ -49,7 +62,7 @@ def test_the_samples_are_named_and_boxed(brand, kind):
     assert (machine.brand, machine.kind) == (brand, kind)
     assert machine.candidates[0] == livecam.Candidate(brand, machine.confidence)
     assert sum(candidate.confidence for candidate in machine.candidates) <= 1.002
-    assert boxes.iou(np.array(machine.box), np.array([270, 185, 690, 460])) > 0.7
+    assert boxes.iou(np.array(machine.box), np.array(TRUE_BOXES[kind])) > 0.75
 
 
 def test_two_machines_get_a_box_and_a_name_each_largest_first():
@@ -77,11 +90,12 @@ def test_pictures_of_nothing_give_nothing(shape):
     assert livecam.identify(noise) == livecam.identify(np.zeros_like(noise)) == []
 
 
-def test_colourless_night_footage_gives_a_machine_with_no_name():
-    grey = cv2.cvtColor(cv2.cvtColor(sample(), cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
-    for tint in ((1, 1, 1), (1, 0.9, 1), (0.85, 1, 0.85)):
-        (machine,) = livecam.identify((grey * tint).astype(np.uint8))
-        assert (machine.brand, machine.label) == (None, "Unknown")
+def test_colourless_night_footage_is_named_by_its_lettering_and_not_by_a_guess():
+    def at_night(image):
+        return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+
+    assert [m.label for m in livecam.identify(at_night(drawn(tractor, RED)))] == ["Unknown"]
+    assert [m.label for m in livecam.identify(at_night(lettered("ZETOR")))] == ["Zetor"]
 
 
 def test_a_purple_tractor_is_nobodys():
@@ -90,54 +104,85 @@ def test_a_purple_tractor_is_nobodys():
 
 
 @pytest.mark.parametrize(
-    ("color", "kind", "named"),
+    ("text", "make", "series"),
     [
-        ("#1550b4", "tractor", True),
-        ("#f0c818", "combine", True),
-        ("#1550b4", "combine", False),
-        ("#c01818", "tractor", False),
+        ("URSUS", "ursus", None),
+        ("ZETOR PROXIMA", "zetor", "Proxima"),
+        ("CASE IH MAGNUM", "case-ih", "Magnum"),
     ],
 )
-def test_a_name_is_never_shown_against_the_paint_however_sure_the_network(color, kind, named):
-    assert (verdict({"new-holland": 2.0}, color, kind).brand == "new-holland") == named
+def test_lettering_names_a_machine_in_a_colour_that_many_makes_share(text, make, series):
+    (machine,) = livecam.identify(lettered(text))
+    assert (machine.brand, machine.make, machine.series) == (make, make, series)
+    assert text in machine.lettering
+    assert {"make", "series", "lettering"} <= machine.to_dict().keys()
 
 
-def test_two_close_brands_are_both_offered():
-    result = verdict({"case-ih": 0.44, "massey-ferguson": 0.44}, "#c01818")
-    assert (result.brand, result.label) == (None, "Case IH or Massey Ferguson")
+def test_the_table_shows_the_series():
+    cv2.imwrite("a.png", lettered("ZETOR PROXIMA"))
+    assert "Zetor Proxima" in cli("identify", "a.png").stdout
 
 
-def test_a_blue_combine_is_a_bizon_with_a_question_mark_until_one_is_expected():
-    image = drawn(combine, "1f6fc0", roof="1f6fc0")
-    (guess,), (expected,) = livecam.identify(image), livecam.identify(image, brands=["Bizon"])
-    assert (guess.label, guess.brand, guess.candidates[0].brand) == ("Bizon?", None, "bizon")
-    assert (expected.label, expected.brand) == ("Bizon", "bizon")
+def test_a_caption_does_not_rename_a_machine():
+    image = cv2.putText(sample(), "KUBOTA", (275, 200), cv2.FONT_HERSHEY_DUPLEX, 0.8, (0, 0, 0), 2)
+    (machine,) = livecam.identify(image)
+    assert machine.brand in ("john-deere", None)
 
 
-def test_a_red_combine_has_bizon_among_its_candidates():
-    (machine,) = livecam.identify(drawn(combine, "b81c1c", roof="b81c1c"))
-    assert "bizon" in [candidate.brand for candidate in machine.candidates]
-    assert machine.brand != "bizon"
+def test_two_close_makes_are_both_offered_and_brands_tips_the_balance():
+    namer = Detector.load().namer
+    calibration = namer.model.calibration
+    by_name_alone = dict.fromkeys(calibration.makes, 0.0) | {"name": 20.0}
+    model = replace(namer.model, calibration=replace(calibration, makes=by_name_alone))
+    namer, view = replace(namer, model=model), with_text("SONALIKA", "MAHINDRA")
+    verdict = namer.verdict(view)
+    assert (verdict.brand, verdict.label) == (None, "Mahindra or Sonalika")
+    assert replace(namer, expected=frozenset(["sonalika"])).verdict(view).confidence > 0.6
 
 
-def test_brands_settles_a_close_call_and_does_not_rename_a_visitor():
-    close = {"case-ih": 0.44, "massey-ferguson": 0.44}
-    assert verdict(close, "#c01818", brands="massey-ferguson, fendt").brand == "massey-ferguson"
+def test_brands_does_not_rename_a_visitor():
     (visitor,) = livecam.identify(sample("john-deere"), brands=["fendt", "claas"])
-    assert visitor.brand is None
+    assert (visitor.brand, visitor.make) == (None, "john-deere")
+    for image in drawn(tractor, RED), lettered("MAHINDRA"):
+        assert [m.brand for m in livecam.identify(image, brands="john-deere,zetor")] == [None]
     with pytest.raises(UsageError, match="'fend' is no known brand"):
         livecam.identify(sample(), brands=["fend"])
 
 
-def test_users_add_colours_brands_and_liveries():
+def test_a_make_that_a_user_adds_is_named_by_its_lettering():
     Path("more.toml").write_text(
-        '[colors]\npurple = [280, 320]\n[brands."Plum Works"]\ntractor = [["Purple"]]\n'
-        '[brands.fendt]\ncombine = [["red"]]\n',
+        '[colors]\npurple = [260, 320]\n[brands."Plum Works"]\ntractor = [["Purple"]]\n'
+        'series = ["Damson"]\n',
         "utf-8-sig",
     )
-    assert verdict({}, "#c020c0", liveries="more.toml").label == "Plum Works?"
-    assert verdict({"fendt": 2.0}, "#c01818", "combine", liveries="more.toml").label == "Fendt"
-    assert verdict({"fendt": 2.0}, "#3f7f3a", "combine", liveries="more.toml").label == "Fendt"
+    (plain,) = livecam.identify(drawn(tractor, "8a2be2"), liveries="more.toml")
+    (named,) = livecam.identify(lettered("PLUM WORKS", "8a2be2"), liveries="more.toml")
+    assert plain.brand is None
+    assert (named.brand, named.label) == ("plum-works", "Plum Works")
+
+
+def test_an_added_livery_makes_its_make_likelier():
+    Path("more.toml").write_text('[brands.fendt]\ntractor = [["red"]]')
+
+    def chance(**options):
+        namer = Detector.load(**options).namer
+        return namer.posterior(red_view()).makes[namer.makes.index("fendt")]
+
+    assert chance(liveries="more.toml") > chance()
+
+
+@given(st.lists(st.sampled_from(["FENDT", "ZETOR", "VARIO", "6120", "SALE"])), st.floats(0, 1))
+def test_the_posterior_adds_up_whatever_is_read(texts, on_machine):
+    namer, view = Detector.load().namer, with_text(*texts, on_machine=on_machine)
+    assert namer.posterior(view).makes.sum() == pytest.approx(1, abs=1e-4)
+    verdict = namer.verdict(view)
+    assert (verdict.brand is not None) == (verdict.confidence >= namer.threshold - 5e-4)
+
+
+def test_every_built_in_make_has_a_prompt():
+    makes = built_in_catalogue().makes
+    assert len(makes) >= 100
+    assert makes.keys() <= set(built_in_knowledge().prompts.meanings)
 
 
 @pytest.mark.parametrize(
@@ -147,6 +192,8 @@ def test_users_add_colours_brands_and_liveries():
         ('[brands.x]\ntractor = ["red"]', "list of liveries"),
         ('[brands.x]\ntractor = [["mauve"]]', "'mauve'"),
         ('[brands.x]\ntractors = [["red"]]', "'tractors'"),
+        ('[brands.x]\nseries = "Lexion"', "list of words"),
+        ('[brands.x]\nprevalence = "often"', "must be one of"),
         ("[colors]\nmauve = 5", "two hues"),
     ],
 )

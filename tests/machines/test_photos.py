@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from livecam import SourceError
-from livecam.machines import evaluation
 from livecam.machines.detector import Detector
-from livecam.machines.photos import Photo, read_folder, split_by_source
+from livecam.machines.training import evaluation
+from livecam.machines.training.photos import Photo, read_folder, split_by_source
 from tests.support import cli
 
 
@@ -41,23 +41,22 @@ def test_no_source_is_split_between_folds(data):
     photos = read_folder(data / "farm/photos")
     pairs = set(zip((photo.source for photo in photos), split_by_source(photos), strict=True))
     assert len(pairs) == len({photo.source for photo in photos}) == 117
-    assert evaluation.known_photos(photos, Detector.load().namer.model) == 1360
 
 
-def test_evaluate_cross_validates_on_photos_that_the_model_has_seen(data):
-    taken, rows = {}, ["file,brand,source,kind"]
-    for photo in read_folder(data / "farm"):
-        own = taken.setdefault(photo.name, {})
-        if photo.name in (*evaluation.MAIN_BRANDS, "none") and (
-            photo.source in own or len(own) < 6
-        ):
-            own[photo.source] = own.get(photo.source, 0) + 1
-            rows += [f"{photo.path},{photo.name},{photo.source},{photo.kind}"] * (
-                own[photo.source] <= 3
-            )
-    Path("photos.csv").write_text("\n".join(rows))
+def test_the_built_in_model_knows_the_fold_of_every_reference_photo(data):
+    detector, folds = Detector.load(), {}
+    photos = [*read_folder(data / "farm"), *read_folder(data / "farm/wild")]
+    for photo, held_out in zip(photos, evaluation.detectors_for(photos, detector), strict=True):
+        assert held_out is not detector
+        assert folds.setdefault(photo.source, held_out) is held_out
+
+
+def test_evaluate_holds_out_the_sources_of_photos_that_the_model_has_seen(data):
+    photos = read_folder(data / "farm/wild")[::12]
+    rows = [f"{photo.path},{photo.name},{photo.source},{photo.kind}" for photo in photos]
+    Path("photos.csv").write_text("\n".join(["file,brand,source,kind", *rows]))
     done = cli("evaluate", ".")
     assert "whole sources held out" in done.stderr
-    (line,) = [line for line in done.stdout.splitlines() if "Top candidate is right" in line]
+    (line,) = [line for line in done.stdout.splitlines() if "Shown names that are right" in line]
     model, classic = (float(word[:-1]) for word in line.split() if word.endswith("%"))
-    assert classic < 40 < 60 < model < 100
+    assert classic < 40 < 85 < model

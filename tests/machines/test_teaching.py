@@ -9,9 +9,8 @@ import pytest
 
 import livecam
 from livecam import ModelError
-from livecam.machines import model_file
-from livecam.machines.model import Exemplars
-from livecam.machines.regression import Regression
+from livecam.machines.brands import fleet as fleets
+from livecam.machines.brands.taught import Sample, fit_names
 from scripts.samples.__main__ import landscape, place, scene
 from scripts.samples.machines import Livery, tractor
 from tests.support import cli, refusal, sample
@@ -67,15 +66,28 @@ def test_only_replaces_the_built_in_brands(fleet):
     assert names(sample("new-holland"), "only.model") == ["Unknown"]
 
 
-def test_a_model_from_another_network_is_refitted_from_its_crops(taught):
-    stored = model_file.read_model(taught[0])
-    stale = replace(stored.model, network="another", weights=0 * stored.model.weights)
-    Path("old.model").write_bytes(model_file.to_bytes(replace(stored, model=stale)))
+def test_a_model_from_another_release_is_refitted_from_its_crops_and_left_as_it_is(taught):
+    stored = fleets.read_fleet(taught[0])
+    stale = [replace(name, weights=0 * name.weights) for name in stored.fitted]
+    content = fleets.to_bytes(replace(stored, fingerprint="another", fitted=stale))
+    Path("old.model").write_bytes(content)
     assert names(photo("Śliwka", 77), "old.model") == ["Śliwka"]
+    assert Path("old.model").read_bytes() == content
 
 
-def test_the_built_in_model_holds_no_photos():
-    assert model_file.read_model(model_file.BUILT_IN).lessons == []
+def test_a_taught_machine_has_a_make_which_other_machines_of_that_make_fall_back_on():
+    Path("fleet/Claas Arion").mkdir(parents=True)
+    for number in range(5):
+        cv2.imwrite(f"fleet/Claas Arion/{number}.jpg", sample("claas")[:, 20 * number :])
+    livecam.teach("fleet", "a.model")
+    (own,) = livecam.identify(sample("claas")[10:], model="a.model")
+    assert (own.brand, own.make) == ("Claas Arion", "claas")
+    for image in cv2.flip(sample("claas"), 1), sample("fendt"), sample("john-deere"):
+        (before,), (after,) = livecam.identify(image), livecam.identify(image, model="a.model")
+        assert after.make == before.make
+        assert after.brand in (
+            {before.brand} | {"Claas Arion"} if after.make == "claas" else {before.brand}
+        )
 
 
 @pytest.mark.parametrize(
@@ -83,7 +95,7 @@ def test_the_built_in_model_holds_no_photos():
     [
         (lambda content: content[: len(content) // 2], "damaged"),
         (lambda _: pickle.dumps({"a": 1}), "not a model"),
-        (lambda content: content.replace(b'version\\": 1', b'version\\": 9'), "upgrade livecam"),
+        (lambda content: content.replace(b'version\\": 2', b'version\\": 9'), "upgrade livecam"),
     ],
 )
 def test_a_model_that_cannot_be_used_says_why(taught, change, cause):
@@ -114,14 +126,18 @@ def test_evaluate_measures_a_model_and_says_when_it_has_seen_the_photos(fleet, t
     assert report["confusion"]["our old Ursus"] == {"john-deere": 1}
 
 
-def test_leaving_a_source_out_in_closed_form_equals_fitting_without_it(monkeypatch):
-    monkeypatch.setattr(np, "bincount", lambda classes, _: np.ones(9))  # The same ridge in both.
+def test_leaving_a_photo_out_in_closed_form_equals_fitting_without_it():
     random = np.random.default_rng(0)
-    codes, names = random.integers(-127, 127, (24, 30), np.int8), ["a", "b", "c", "none"] * 6
-    kinds, sources = ["tractor", "combine"] * 12, [index // 4 for index in range(24)]
-    whole = Regression(Exemplars(codes, names, kinds, sources), ["a", "b"])
-    rest = Regression(Exemplars(codes[4:], names[4:], kinds[4:], sources[4:]), ["a", "b"])
-    assert whole.without(0) == pytest.approx(np.pad(rest.weights, ((4, 0), (0, 0))), abs=1e-4)
+    background, own = random.normal(0, 0.03, (60, 900)), random.normal(0, 0.03, 900)
+    samples = [Sample("a", own + random.normal(0, 0.01, (3, 900)), np.ones(1)) for _ in range(5)]
+
+    def fitted(some):
+        return fit_names(some, {"a": None}, [], background)[0]
+
+    scores = [
+        one.features[0] @ fitted([s for s in samples if s is not one]).weights for one in samples
+    ]
+    assert fitted(samples).usual_score == pytest.approx(np.median(scores), abs=1e-4)
 
 
 def test_a_model_saved_in_format_1_still_opens():

@@ -1,7 +1,9 @@
 """The detector on video."""
 
+import os
 import threading
-from itertools import groupby
+from itertools import count, groupby
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,10 +11,13 @@ import pytest
 
 import livecam
 from livecam import Frame
-from livecam.machines import locating
 from livecam.machines.detector import Detector
-from livecam.machines.tracking import Tracker
-from scripts.samples.__main__ import scene
+from livecam.machines.network import finder
+from livecam.machines.network.models import Models
+from livecam.machines.network.siglip import Embedder
+from livecam.machines.tracking.tracker import Tracker
+from scripts.samples.__main__ import landscape, place, scene
+from scripts.samples.machines import Livery, tractor
 from tests.support import SAMPLES, encode, sample, wait_for
 
 RATE = 20
@@ -50,9 +55,9 @@ def test_a_name_never_survives_a_cut(after):
     assert names[-1] == ["fendt"] * after.endswith("place")
 
 
-def test_live_frames_do_not_wait_for_a_look(monkeypatch):
-    release, find = threading.Event(), locating.find
-    monkeypatch.setattr(locating, "find", lambda *job: release.wait(60) and find(*job))
+def test_live_frames_do_not_wait_for_a_detection_pass(monkeypatch):
+    release, find = threading.Event(), finder.find
+    monkeypatch.setattr(finder, "find", lambda *job: release.wait(60) and find(*job))
     tracker, image, times = (
         Tracker(Detector.load(), live=True),
         sample(),
@@ -64,8 +69,36 @@ def test_live_frames_do_not_wait_for_a_look(monkeypatch):
     tracker.close()
 
 
-def test_a_failed_look_is_raised_in_the_caller(monkeypatch):
-    monkeypatch.setattr(locating, "find", lambda *_: 1 / 0)
+def test_live_frames_and_boxes_do_not_wait_for_a_name(monkeypatch):
+    release, embed = threading.Event(), Embedder.__call__
+    monkeypatch.setattr(Embedder, "__call__", lambda *job: release.wait(60) and embed(*job))
+    tracker, image, times = Tracker(Detector.load(), live=True), sample(), count(0, 0.05)
+    assert wait_for(lambda: tracker.update(Frame(image, next(times))))[0].label == "Unknown"
+    release.set()
+    wait_for(lambda: tracker.update(Frame(image, next(times)))[0].brand == "john-deere")
+    tracker.close()
+
+
+@pytest.mark.parametrize("livery", [None, Livery("8a2be2", "303030", "e0e0e0", "303030")])
+def test_a_parked_machine_is_viewed_a_few_times_whether_it_is_named_or_not(monkeypatch, livery):
+    views, embed = [], Embedder.__call__
+    monkeypatch.setattr(Embedder, "__call__", lambda *job: views.append(1) or embed(*job))
+    still = place(landscape(), (tractor, livery, 0.5), 480) if livery else sample()
+    noise = np.random.default_rng(0).normal(0, 3, (3, *still.shape))
+    images, tracker = (still + noise).clip(0, 255).astype(np.uint8), Tracker(Detector.load())
+    assert all(tracker.update(Frame(images[index % 3], index / 2)) for index in range(120))
+    assert 1 <= len(views) <= 3
+
+
+def test_the_big_models_are_not_loaded_without_a_machine():
+    models = Models(Path(os.environ["LIVECAM_WEIGHTS"]))
+    models.embedder = models.text_reader = pytest.fail
+    tracker, image = Tracker(Detector(models, Detector.load().namer)), scene({})
+    assert not any(tracker.update(Frame(image, index / 5)) for index in range(10))
+
+
+def test_a_failed_pass_is_raised_in_the_caller(monkeypatch):
+    monkeypatch.setattr(finder, "find", lambda *_: 1 / 0)
     tracker = Tracker(Detector.load(), live=True)
     with pytest.raises(ZeroDivisionError):
         wait_for(lambda: tracker.update(Frame(sample(), 0.0)))
@@ -100,10 +133,18 @@ def test_a_small_green_tractor_stays_green():
     assert greens() > 0.05
 
 
-def test_the_real_fendt_is_named_and_never_misnamed(data):
-    results = livecam.process(data / "farm/clips/fendt_tractor_woods.mp4")
+@pytest.mark.parametrize(
+    ("clip", "make"),
+    [
+        ("clips/fendt_tractor_woods.mp4", "fendt"),
+        ("clips/kubota_tractor_yard.mp4", "kubota"),
+        ("wild/clips/international_loader_woods.gif", "international"),
+    ],
+)
+def test_real_machines_are_named_and_never_misnamed(data, clip, make):
+    results = livecam.process(data / "farm" / clip)
     names = [{machine.brand for machine in result.machines} - {None} for result in results]
-    assert set().union(*names) == {"fendt"}
+    assert set().union(*names) == {make}
     assert np.mean([bool(frame) for frame in names]) > 0.25
     assert len(list(groupby(names))) <= 4
 

@@ -18,7 +18,7 @@ PASSWORD = "hunter2-secret"
 
 
 @contextmanager
-def _serving(handler):
+def serving(handler):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
@@ -54,7 +54,7 @@ class _Mjpeg(BaseHTTPRequestHandler):
 @contextmanager
 def mjpeg_camera():
     """Numbered frames at 15 a second. Set `state` to "stalled", "down" or "up"."""
-    with _serving(_Mjpeg) as server:
+    with serving(_Mjpeg) as server:
         server.state, server.sent = "up", 0
         server.url = f"http://farmer:{PASSWORD}@127.0.0.1:{server.server_port}/video"
         try:
@@ -65,7 +65,7 @@ def mjpeg_camera():
 
 @contextmanager
 def file_server(folder):
-    with _serving(partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+    with serving(partial(SimpleHTTPRequestHandler, directory=folder)) as server:
         yield f"http://127.0.0.1:{server.server_port}"
 
 

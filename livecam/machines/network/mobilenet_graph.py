@@ -1,14 +1,14 @@
 """The ONNX graph: MobileNetV3-Large as timm lays it out, with livecam's finder on top."""
 
 from collections.abc import Mapping
-from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
 
-Weights = Mapping[str, NDArray[Any]]
+from livecam.machines.network.graph import GraphBuilder
+
+Tensors = Mapping[str, NDArray[Any]]
 
 _MEAN_BGR, _DEVIATION_BGR = (103.53, 116.28, 123.675), (57.375, 57.12, 58.395)
 # Per stage: the stride of its first block, its activation and its number of blocks.
@@ -22,22 +22,10 @@ _STAGES = (
 )
 
 
-class _Builder:
-    def __init__(self, weights: Weights) -> None:
+class _Layers:
+    def __init__(self, graph: GraphBuilder, weights: Tensors) -> None:
         self.weights = weights
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
-        self._numbers = count()
-
-    def constant(self, value: Any) -> str:
-        name = f"c{next(self._numbers)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(value, np.float32), name))
-        return name
-
-    def node(self, operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
-        output = output or f"n{next(self._numbers)}"
-        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
-        return output
+        self.node, self.constant = graph.node, graph.constant
 
     def conv(
         self, x: str, name: str, norm: str = "", then: str = "", stride: int = 1, dilation: int = 1
@@ -67,7 +55,7 @@ class _Builder:
         return self.node(then, x) if then else x
 
 
-def _block(graph: _Builder, x: str, name: str, activation: str, stride: int) -> str:
+def _block(graph: _Layers, x: str, name: str, activation: str, stride: int) -> str:
     if f"{name}.conv_pwl.weight" not in graph.weights:  # The first block does not expand.
         x = graph.conv(x, f"{name}.conv_dw", f"{name}.bn1", activation)
         return graph.conv(x, f"{name}.conv_pw", f"{name}.bn2")
@@ -80,12 +68,7 @@ def _block(graph: _Builder, x: str, name: str, activation: str, stride: int) -> 
     return graph.conv(x, f"{name}.conv_pwl", f"{name}.bn3")
 
 
-def _trunk(graph: _Builder) -> None:
-    x = graph.node(
-        "Cast", graph.node("Transpose", "image", perm=[0, 3, 1, 2]), to=TensorProto.FLOAT
-    )
-    x = graph.node("Sub", x, graph.constant(np.reshape(_MEAN_BGR, (3, 1, 1))))
-    x = graph.node("Div", x, graph.constant(np.reshape(_DEVIATION_BGR, (3, 1, 1))))
+def _trunk(graph: _Layers, x: str) -> None:
     x = graph.conv(x, "conv_stem", "bn1", "HardSwish", stride=2)
     for stage, (stride, activation, blocks) in enumerate(_STAGES):
         for index in range(blocks):
@@ -99,7 +82,7 @@ def _trunk(graph: _Builder) -> None:
     graph.node("Flatten", graph.conv(x, "classifier"), output="imagenet")
 
 
-def _finder(graph: _Builder) -> None:
+def _finder(graph: _Layers) -> None:
     """The same layers as `Head` in scripts/training/finder.py."""
 
     def layer(x: str, name: str, **options: Any) -> str:
@@ -114,15 +97,11 @@ def _finder(graph: _Builder) -> None:
     graph.node("Identity", graph.conv(x, "answer"), output="cells")
 
 
-def build_graph(imagenet: Weights, finder: Weights | None) -> bytes:
-    """Its input is BGR bytes, 1 x height x width x 3, both multiples of 32."""
-    graph = _Builder({**imagenet, **(finder or {})})
-    _trunk(graph)
-    if finder:
-        _finder(graph)
-    image = helper.make_tensor_value_info("image", TensorProto.UINT8, [1, "height", "width", 3])
-    names = ["fine", "middle", "coarse", "imagenet", *(["cells"] if finder else [])]
-    outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
-    body = helper.make_graph(graph.nodes, "livecam", [image], outputs, graph.constants)
-    model = helper.make_model(body, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    return bytes(model.SerializeToString())
+def build_graph(graph: GraphBuilder, imagenet: Tensors, finder: Tensors | None) -> list[str]:
+    """Returns the outputs: cells and classes or, without a finder, the features that it takes."""
+    layers = _Layers(graph, {**imagenet, **(finder or {})})
+    _trunk(layers, graph.normalized_image(_MEAN_BGR, _DEVIATION_BGR))
+    if finder is None:
+        return ["fine", "middle", "coarse"]
+    _finder(layers)
+    return ["cells", "imagenet"]

@@ -1,34 +1,23 @@
 """Measuring the detector on labelled photos, as a user would meet it."""
 
 import logging
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from livecam.color.quantizer import Quantizer
 from livecam.errors import SourceError
+from livecam.machines.brands.namer import NO_MACHINE, Namer
 from livecam.machines.classic import SEVERAL, UNKNOWN, classic_verdict
 from livecam.machines.detector import Detector
 from livecam.machines.machine import Machine
-from livecam.machines.model import BrandModel
-from livecam.machines.network import Network
-from livecam.machines.photos import (
-    FOLDS,
-    MAIN_BRANDS,
-    NO_MACHINE,
-    UNLABELLED,
-    Photo,
-    split_by_source,
-)
-from livecam.machines.specimens import Specimen, digest, specimens_in
+from livecam.machines.training.photos import MAIN_BRANDS, UNLABELLED, Photo, digest
 from livecam.sources.pictures import read_picture
-from livecam.threads import in_order
 
-Tick = Callable[[], None]
 CONFIDENCE_BANDS = (0.0, 0.3, 0.5, 0.7, 0.85, 0.95, 1.0)
 
 
@@ -77,67 +66,44 @@ def answer(photo: Photo, detector: Detector) -> Answer | None:
     )
 
 
-def known_photos(photos: Sequence[Photo], model: BrandModel) -> int:
-    """How many of these the model was fitted on."""
-    fitted = set(model.photos)
-    return sum(photo.path.is_file() and digest(photo.path) in fitted for photo in photos)
+def detectors_for(photos: Sequence[Photo], detector: Detector) -> list[Detector]:
+    """A reference photo gets a brand model that was fitted without the photo's source."""
+    namer = detector.namer
+    namers = (replace(namer, model=model) for model in namer.knowledge.held_out)
+    held_out = [Detector(detector.models, one) for one in namers]
+    folds = [namer.knowledge.folds.get(key) for key in _digests(photos)]
+    return [detector if fold is None else held_out[fold] for fold in folds]
 
 
-def can_cross_validate(photos: Sequence[Photo]) -> bool:
-    """Every fold needs main brands and pictures without a machine, from sources of its own."""
-    sources = Counter(name for name, _ in {(photo.name, photo.source) for photo in photos})
-    grouped = len({photo.source for photo in photos}) < len(photos) / 2
-    return grouped and all(sources[name] >= FOLDS for name in (*MAIN_BRANDS, NO_MACHINE))
+def count_taught(photos: Sequence[Photo], detector: Detector) -> int:
+    """How many of these the detector's names were taught from."""
+    taught = {lesson.digest for lesson in detector.fleet.lessons} if detector.fleet else set()
+    return sum(key in taught for key in _digests(photos)) if taught else 0
 
 
-def held_out_detectors(photos: Sequence[Photo], detector: Detector, tick: Tick) -> list[Detector]:
-    """For each photo, a detector whose brand model has not seen the photo's source."""
-    folds = split_by_source(photos)
-    models = fold_models(collect(photos, [detector.network] * len(photos), tick), folds)
-    detectors = [Detector(detector.network, detector.namer.on(model)) for model in models]
-    return [detectors[fold] for fold in folds]
-
-
-def collect(
-    photos: Sequence[Photo], networks: Sequence[Network], tick: Tick
-) -> list[list[Specimen]]:
-    """Each photo's specimens, by the network beside it."""
-
-    def of_photo(pair: tuple[Photo, Network]) -> list[Specimen]:
-        tick()
-        with suppress(SourceError):  # Reported when the photo is measured.
-            return specimens_in(pair[1], read_picture(pair[0].path), pair[0])
-        return []
-
-    return list(in_order(of_photo, zip(photos, networks, strict=True)))
-
-
-def fold_models(specimens: Sequence[list[Specimen]], folds: Iterable[int]) -> list[BrandModel]:
-    """For each fold, a model and its threshold fitted on the other folds alone."""
-    from livecam.machines.fitting import fit_model
-
-    pairs = list(zip(specimens, folds, strict=True))
+def _digests(photos: Sequence[Photo]) -> list[str]:
+    """A file that cannot be read is reported when it is measured."""
     return [
-        fit_model([one for own, its in pairs if its != fold for one in own], network="")
-        for fold in range(FOLDS)
+        digest(one.path) if os.access(one.path, os.R_OK) and one.path.is_file() else ""
+        for one in photos
     ]
 
 
-def report(answers: Sequence[Answer], model: BrandModel) -> dict[str, Any]:
-    brands = headline_brands(answers, model)
+def report(answers: Sequence[Answer], namer: Namer) -> dict[str, Any]:
+    brands = headline_brands(answers, namer)
     measures = summary(answers, brands).items()
     return {
         "headline_brands": brands,
         "summary": {name: {"model": ours, "classic": theirs} for name, (ours, theirs) in measures},
         "brands": per_brand(answers),
-        "confusion": confusion(answers, model.brands),
+        "confusion": confusion(answers, list(dict.fromkeys([*brands, *MAIN_BRANDS]))),
         "calibration": calibration(answers),
     }
 
 
-def headline_brands(answers: Sequence[Answer], model: BrandModel) -> list[str]:
+def headline_brands(answers: Sequence[Answer], namer: Namer) -> list[str]:
     present = {answer.photo.name for answer in answers}
-    for choice in (model.taught, MAIN_BRANDS, model.brands):
+    for choice in ([one.name for one in namer.taught], MAIN_BRANDS, namer.makes):
         if brands := [brand for brand in choice if brand in present]:
             return brands
     return []
@@ -147,8 +113,9 @@ def summary(answers: Sequence[Answer], brands: Sequence[str]) -> dict[str, tuple
     """Each measure for the model, and for the classic rule."""
     main = [a for a in answers if a.photo.name in brands]
     branded = [a for a in answers if a.photo.name not in (NO_MACHINE, UNLABELLED)]
+    others = [a for a in branded if a.photo.name not in brands]
     empty = [a for a in answers if a.photo.name == NO_MACHINE]
-    kinds = [a for a in answers if a.photo.kind in ("tractor", "combine")]
+    kinds = [a for a in answers if a.photo.kind in ("tractor", "combine") and a.machines]
 
     def both(measure: Callable[[Callable[[Answer], str | None]], Rate]) -> tuple[Rate, Rate]:
         return measure(lambda a: a.shown), measure(lambda a: a.classic)
@@ -160,11 +127,17 @@ def summary(answers: Sequence[Answer], brands: Sequence[str]) -> dict[str, tuple
         ),
         "shown_right": both(lambda of: Rate.of(of(a) == a.photo.name for a in branded if of(a))),
         "named": both(lambda of: Rate.of(map(of, main))),
+        "named_right": both(lambda of: Rate.of(of(a) == a.photo.name for a in main)),
+        "others_named_right": both(lambda of: Rate.of(of(a) == a.photo.name for a in others)),
         "named_without_machine": both(lambda of: Rate.of(map(of, empty))),
         "found": (Rate.of(a.machines for a in branded), Rate(0, 0)),
         "found_without_machine": (Rate.of(a.machines for a in empty), Rate(0, 0)),
         "kind_right": (
-            Rate.of(a.machines[0].kind == a.photo.kind for a in kinds if a.machines),
+            Rate.of(a.machines[0].kind == a.photo.kind for a in kinds),
+            Rate(0, 0),
+        ),
+        "combines_right": (
+            Rate.of(a.machines[0].kind == "combine" for a in kinds if a.photo.kind == "combine"),
             Rate(0, 0),
         ),
     }

@@ -1,19 +1,20 @@
 """Labelled photos on disk, and their split into folds by source."""
 
+import hashlib
 import unicodedata
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from livecam.errors import SourceError
-from livecam.machines.liveries import KINDS, Liveries, slug
+from livecam.machines.brands.makes import KINDS, built_in_catalogue, find_make, slug
+from livecam.machines.brands.namer import NO_MACHINE
 
-NO_MACHINE, UNLABELLED = "none", "unlabelled"
+UNLABELLED = "unlabelled"
 MAIN_BRANDS = (
     *("john-deere", "claas", "new-holland", "case-ih"),
     *("massey-ferguson", "fendt", "deutz-fahr", "kubota"),
@@ -73,12 +74,13 @@ def read_table(path: Path) -> list[Photo]:
 def _as_name(text: str) -> str:
     """A known brand's slug, however it is spelt; any other name as it is."""
     text = unicodedata.normalize("NFC", text)
-    return slug(text) if slug(text) in _known_slugs() else text
+    if slug(text) in (NO_MACHINE, UNLABELLED):
+        return slug(text)
+    return find_make(text, built_in_catalogue()) or text
 
 
-@cache
-def _known_slugs() -> set[str]:
-    return {*Liveries().names, NO_MACHINE, UNLABELLED}
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:10]
 
 
 def split_by_source(photos: Sequence[Photo]) -> NDArray[np.int64]:

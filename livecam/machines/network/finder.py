@@ -7,11 +7,13 @@ import numpy as np
 from livecam import boxes
 from livecam.boxes import Box
 from livecam.images import Floats, Image, Size, resized, size_of
-from livecam.machines.network import CELL, STRIDE, Network
+from livecam.machines.network.mobilenet import CELL, STRIDE, MobileNet
 
-LOOK_PIXELS = 416 * 256
+INPUT_PIXELS = 416 * 256
 LEAST_SCORE = 0.2
 MAX_MACHINES = 8
+# Fewer pixels than this along a side hold no machine that could be told from a smudge.
+SMALLEST_SIDE = 10
 # Four tiles of this part of each side overlap enough to hold a small machine whole.
 TILE_SHARE = 0.58
 # Tiles are for small machines. Anything larger in one may be a piece of a machine.
@@ -19,18 +21,23 @@ _LARGEST_IN_TILE = 0.45
 
 
 @dataclass(frozen=True)
-class Spot:
+class Detection:
     box: Box
     score: float
+
+
+def prominence(detection: Detection) -> float:
+    """The machine that a photo is of is large and clear."""
+    return float(detection.score**2 * boxes.area(detection.box) ** 0.5)
 
 
 def sigmoid(logits: Floats) -> Floats:
     return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), np.float32)
 
 
-def look_size(size: Size) -> Size:
+def input_size(size: Size) -> Size:
     shape = min(max(size[0] / size[1], 1 / 6), 6)
-    width, height = (LOOK_PIXELS * shape) ** 0.5, (LOOK_PIXELS / shape) ** 0.5
+    width, height = (INPUT_PIXELS * shape) ** 0.5, (INPUT_PIXELS / shape) ** 0.5
     return STRIDE * round(width / STRIDE), STRIDE * round(height / STRIDE)
 
 
@@ -45,60 +52,76 @@ def tile_around(box: Box, size: Size) -> Box:
     return np.concatenate([corner, corner + reach])
 
 
-def find(network: Network, image: Image) -> list[Spot]:
-    size = look_size(size_of(image))
-    cells = network(resized(image, size)).cells
-    assert cells is not None
+def find(network: MobileNet, image: Image) -> list[Detection]:
+    size = input_size(size_of(image))
+    cells = network.cells(resized(image, size))
     scale = np.tile(np.divide(size_of(image), size), 2)
-    return [Spot(boxes.clipped(s.box, size) * scale, s.score) for s in spots_in(cells)]
+    found = (Detection(boxes.clipped(d.box, size) * scale, d.score) for d in detections_in(cells))
+    return [detection for detection in found if boxes.extent(detection.box).min() >= SMALLEST_SIDE]
 
 
-def find_small(network: Network, image: Image, region: Box) -> list[Spot]:
+def find_small(network: MobileNet, image: Image, region: Box) -> list[Detection]:
     """Small machines that lie whole within a region."""
     left, top, right, bottom = boxes.pixel_box(region, size_of(image))
     width, height = size_of(image)
     inner = np.array([left > 0, top > 0, right < width, bottom < height])
     found = []
-    for spot in find(network, image[top:bottom, left:right]):
-        box = spot.box + np.array([left, top, left, top])
+    for detection in find(network, image[top:bottom, left:right]):
+        box = detection.box + np.array([left, top, left, top])
         cut = (np.abs(box - (left, top, right, bottom)) < 0.08 * boxes.extent(box)) & inner
         if not cut.any() and boxes.area(box) < _LARGEST_IN_TILE**2 * boxes.area(region):
-            found.append(Spot(box, spot.score))
+            found.append(Detection(box, detection.score))
     return found
 
 
-def spots_in(cells: Floats) -> list[Spot]:
+def detections_in(cells: Floats) -> list[Detection]:
     """Each best remaining cell is a machine, whose box the cells that agree with it vote on."""
     rows, columns = np.nonzero(sigmoid(cells[0]) > LEAST_SCORE / 2)
     scores, sides = sigmoid(cells[0, rows, columns]), np.exp(cells[1:5, rows, columns].clip(max=4))
     centres = np.stack([columns, rows, columns, rows]) + 0.5
     proposals = (CELL * (centres + sides * [[-1], [-1], [1], [1]])).T
     areas = (proposals[:, 2:] - proposals[:, :2]).prod(axis=1)
-    spots: list[Spot] = []
-    while len(scores) and scores.max() >= LEAST_SCORE and len(spots) < MAX_MACHINES:
+    detections: list[Detection] = []
+    while len(scores) and scores.max() >= LEAST_SCORE and len(detections) < MAX_MACHINES:
         best = scores.argmax()
         common = np.minimum(proposals, proposals[best])[:, 2:]
         shared = (common - np.maximum(proposals, proposals[best])[:, :2]).clip(0).prod(axis=1)
         agree = shared > 0.5 * (areas + areas[best] - shared)
         box = np.average(proposals[agree], axis=0, weights=scores[agree] ** 2)
-        spots.append(Spot(box, float(scores[best])))
+        detections.append(Detection(box, float(scores[best])))
         scores[agree | (shared > 0.65 * np.minimum(areas, areas[best]))] = 0
-    return spots
+    return detections
 
 
-def merged(first: list[Spot], more: list[Spot]) -> list[Spot]:
+def mask_in(cells: Floats) -> Floats:
+    """How surely each square of half a cell belongs to a machine."""
+    _, rows, columns = cells.shape
+    logits = cells[5:].reshape(2, 2, rows, columns).transpose(2, 0, 3, 1)
+    return sigmoid(logits.reshape(2 * rows, 2 * columns))
+
+
+def merged(first: list[Detection], more: list[Detection]) -> list[Detection]:
     """`first`, and those of `more` that are other machines or surer views of the same."""
-    spots = list(first)
-    for spot in sorted(more, key=lambda spot: -spot.score):
-        twins = [i for i, old in enumerate(spots) if boxes.containment(old.box, spot.box) > 0.6]
+    detections = list(first)
+    for detection in sorted(more, key=lambda detection: -detection.score):
+        twins = [
+            i for i, old in enumerate(detections) if boxes.containment(old.box, detection.box) > 0.6
+        ]
         if not twins:
-            spots.append(spot)
-        elif spot.score > (old := spots[twins[0]]).score and boxes.iou(old.box, spot.box) > 0.3:
-            spots[twins[0]] = spot
-    return sorted(spots, key=lambda spot: -spot.score)[:MAX_MACHINES]
+            detections.append(detection)
+        elif (
+            detection.score > (old := detections[twins[0]]).score
+            and boxes.iou(old.box, detection.box) > 0.3
+        ):
+            detections[twins[0]] = detection
+    return sorted(detections, key=lambda detection: -detection.score)[:MAX_MACHINES]
 
 
-def find_all(network: Network, image: Image) -> list[Spot]:
+def find_all(network: MobileNet, image: Image) -> list[Detection]:
     """The whole picture, then each of its tiles."""
-    small = [spot for tile in tiles(size_of(image)) for spot in find_small(network, image, tile)]
+    small = [
+        detection
+        for tile in tiles(size_of(image))
+        for detection in find_small(network, image, tile)
+    ]
     return merged(find(network, image), small)

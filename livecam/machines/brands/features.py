@@ -1,0 +1,134 @@
+"""A view of one machine: its paint, its embedding and its lettering."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from livecam import boxes
+from livecam.images import Colors, Floats, Image, Size, resized, size_of
+from livecam.machines import paint
+from livecam.machines.brands.lettering import Lettering
+from livecam.machines.brands.lighting import in_daylight
+from livecam.machines.network.finder import mask_in
+from livecam.machines.network.mobilenet import FARM_CLASSES, MobileNet
+from livecam.machines.network.ocr import TextReader
+from livecam.machines.network.siglip import Embedder
+from livecam.threads import side_by_side
+
+MARGIN = 0.06
+"""Of the box, on each side."""
+_MASK_INPUT = 352, 256
+_BAND_CENTRES = (0.1, 0.4, 0.65, 0.9)  # Roof, bonnet, body, wheels.
+_SWATCH_PIXELS = 1024
+# On a crop with a shorter side, a name's letters are two or three pixels high.
+_LEGIBLE_PIXELS = 80
+# Larger crops tell the networks nothing more, and smaller ones hardly less.
+_PIXELS_ACROSS = 20, 300
+
+
+@dataclass(frozen=True)
+class Crop:
+    """One detection, and what the small network makes of it from close up."""
+
+    image: Image
+    mask: Floats
+    bands: Floats
+    """The share of each colour bin in four bands of the machine, from the top down."""
+    pixels: Colors
+    """A sample of the machine's own pixels."""
+    screening: dict[str, float]
+    """The small network's terms for whether it is a machine at all."""
+
+
+@dataclass(frozen=True)
+class View:
+    """What the big models make of a crop."""
+
+    embedding: Floats
+    bands: Floats
+    screening: dict[str, float]
+    lettering: list[Lettering]
+
+
+def cut_out(image: Image, box: boxes.Box) -> Image:
+    return boxes.cropped(image, boxes.grown(box, MARGIN))
+
+
+def crop_of(network: MobileNet, image: Image, finder_score: float) -> Crop:
+    seen = resized(image, _MASK_INPUT)
+    exposed = in_daylight(seen)
+    cells, classes = network.outputs(exposed)
+    mask = mask_in(cells) + np.float32(0.01)
+    size = mask.shape[1], mask.shape[0]
+    bins = paint.colour_bins(resized(exposed, (2 * size[0], 2 * size[1])))
+    bins = np.asarray(cv2.resize(bins, size), np.float32).reshape(-1, paint.BINS)
+    # Squaring keeps the ground at the machine's edge out of its colours.
+    bands = _bands(bins, _weights(mask**2, size))
+    farm, other = classes[FARM_CLASSES], np.delete(classes, FARM_CLASSES)
+    across = np.clip(np.sqrt(image.shape[0] * image.shape[1]), *_PIXELS_ACROSS)
+    screening = {
+        "finder": finder_score,
+        "finder from close up": float(cells[0, 4:-4, 6:-6].max()),
+        "imagenet": float(np.logaddexp.reduce(farm) - np.logaddexp.reduce(other)),
+        "smallness": float(np.log(_PIXELS_ACROSS[1] / across)),
+        "constant": 1.0,
+    }
+    return Crop(image, mask, bands, _sample(seen, mask), screening)
+
+
+def is_legible(crop: Crop) -> bool:
+    return min(size_of(crop.image)) >= _LEGIBLE_PIXELS
+
+
+def view_of(crop: Crop, embed: Embedder, read: TextReader | None = None) -> View:
+    if read is None:
+        return View(embed(crop.image), crop.bands, crop.screening, [])
+    embedding, lettering = side_by_side(lambda: embed(crop.image), lambda: _lettering(crop, read))
+    return View(embedding, crop.bands, crop.screening, lettering)
+
+
+def _lettering(crop: Crop, read: TextReader) -> list[Lettering]:
+    size = crop.mask.shape[1], crop.mask.shape[0]
+    found = []
+    for line in read(crop.image):
+        box = np.concatenate([line.corners.min(axis=0) * size, line.corners.max(axis=0) * size])
+        left, top, right, bottom = boxes.pixel_box(box, size)
+        on_machine = float(crop.mask[top:bottom, left:right].mean())
+        found.append(Lettering(line.text, line.score, on_machine))
+    return found
+
+
+def merged(views: Sequence[View], weights: Sequence[float]) -> View:
+    """Several views of one machine as one: their mean appearance, and all their lettering."""
+    shares = np.array(weights, np.float32) / np.float32(sum(weights))
+    return View(
+        shares @ np.array([view.embedding for view in views]),
+        np.tensordot(shares, np.array([view.bands for view in views]), 1),
+        {
+            key: float(shares @ [view.screening[key] for view in views])
+            for key in views[0].screening
+        },
+        [line for view in views for line in view.lettering],
+    )
+
+
+def _weights(mask: Floats, size: Size) -> Floats:
+    weights = np.asarray(cv2.resize(mask, size, interpolation=cv2.INTER_AREA), np.float32)
+    return np.asarray(weights / weights.sum())
+
+
+def _bands(bins: Floats, weights: Floats) -> Floats:
+    depth = np.repeat(weights.sum(axis=1).cumsum(), weights.shape[1])
+    bands = np.array([np.interp(depth, _BAND_CENTRES, one) for one in np.eye(4)]) * weights.ravel()
+    return np.asarray(bands @ bins / (bands.sum(axis=1)[:, None] + 1e-9), np.float32)
+
+
+def _sample(image: Image, mask: Floats) -> Colors:
+    grid = image[2::4, 2::4]
+    # Rims are low down, and should not come before the body.
+    height = np.interp(np.linspace(0, 1, len(mask)), (0.5, 0.65), (1, 0.35)).astype(np.float32)
+    reach = _weights(mask**3 * height[:, None], size_of(grid)).cumsum()
+    steps = (np.arange(_SWATCH_PIXELS) + 0.5) / _SWATCH_PIXELS * reach[-1]
+    return np.asarray(grid.reshape(-1, 3)[np.searchsorted(reach, steps)])

@@ -1,0 +1,1 @@
+"""The neural networks: their weights, their graphs, and running them."""

@@ -1,0 +1,60 @@
+"""onnxruntime, without its telemetry, and the cache of the graphs that it runs."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from livecam.errors import WeightsError, reason
+from livecam.machines.network.weights import cache_folder
+
+if TYPE_CHECKING:
+    from livecam.machines.network.graph import GraphBuilder
+
+GRAPH_VERSION = 2
+"""Raise it when a graph is built differently, so that cached ones are not used."""
+
+
+def open_session(graph: Path | bytes, keep_memory: bool = True) -> Any:
+    """Without `keep_memory`, working memory goes back to the system after each run."""
+    # It is read once, on import. Otherwise a device id and events are stored and uploaded.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # For Windows' own tracing, and an earlier import.
+    options = onnxruntime.SessionOptions()
+    # One thread: it runs beside the decoder and the encoder, and its sums keep one order.
+    options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = keep_memory
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
+def cached_graph(key: str, build: "Callable[[GraphBuilder], list[str]]") -> Path:
+    """`build` adds the nodes and names the outputs. `key` stands for all that it depends on."""
+    digest = hashlib.sha256(f"{GRAPH_VERSION} {key}".encode()).hexdigest()[:16]
+    path = cache_folder() / f"{digest}.onnx"
+    data = path.with_suffix(".data")
+    if path.is_file() and data.is_file():
+        return path
+
+    from filelock import FileLock
+
+    from livecam.machines.network.graph import GraphBuilder
+
+    try:
+        with FileLock(path.with_suffix(".lock")):
+            if path.is_file() and data.is_file():  # Another process was quicker.
+                return path
+            path.unlink(missing_ok=True)
+            draft = path.with_suffix(".partial")
+            with data.open("wb") as data_file, draft.open("wb") as graph_file:
+                builder = GraphBuilder(data_file)
+                graph_file.write(builder.serialized(build(builder)))
+                for file in (data_file, graph_file):
+                    file.flush()
+                    os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError as error:
+        raise WeightsError(f"cannot prepare a model in {path.parent}: {reason(error)}") from error
+    return path

@@ -1,0 +1,1 @@
+"""Following machines through video."""

@@ -1,0 +1,106 @@
+"""What the big models have seen of one track, and when another view is worth its cost."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from livecam.images import Floats, Image, resized
+from livecam.machines.brands import features
+from livecam.machines.brands.features import Crop, View
+from livecam.machines.brands.namer import Verdict
+from livecam.machines.detector import Detector
+
+MOST_VIEWS = 5
+# The pause after a view starts at the first figure, and grows by the factor up to the last.
+FIRST_PAUSE_SECONDS = 0.35
+UNNAMED_GROWTH, UNNAMED_PAUSE_SECONDS = 1.25, 3.0
+SETTLED_GROWTH, SETTLED_PAUSE_SECONDS = 4.0, 60.0
+# A crop this many times as good as any so far ends the pause, and so does one whose paint overlaps
+# the last view's this little: it may be another machine.
+BETTER_QUALITY, OTHER_PAINT_OVERLAP = 1.5, 0.75
+# A crop whose thumbnail differs by fewer levels than this would give the same view again.
+_SAME_PICTURE_LEVELS, _THUMBNAIL = 4, (16, 16)
+# The text detector's own size. A larger crop shows the models no more.
+_FULL_QUALITY_PIXELS = 700
+
+
+def quality_of(crop: Crop) -> float:
+    across = math.sqrt(crop.image.shape[0] * crop.image.shape[1])
+    return crop.screening["finder"] * min(1.0, across / _FULL_QUALITY_PIXELS)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    verdict: Verdict
+    views: list[tuple[float, View]]
+    """The best, each with its weight."""
+
+
+def with_view_of(crop: Crop, evidence: Evidence | None, detector: Detector) -> Evidence | None:
+    """The costly step. It may run on another thread, so it changes nothing."""
+    view = detector.view(crop)
+    if view is None:
+        return evidence
+    alone = detector.namer.verdict(view)
+    # A view that tells much outweighs several that are large but doubtful.
+    weighted = quality_of(crop) * (0.05 + alone.confidence) ** 2, view
+    if evidence is None or _are_different_makes(alone, evidence.verdict):
+        return Evidence(alone, [weighted])
+    best = sorted([*evidence.views, weighted], key=lambda pair: -pair[0])[:MOST_VIEWS]
+    together = features.merged([view for _, view in best], [weight for weight, _ in best])
+    lettering = [*together.lettering, *view.lettering, *evidence.verdict.matched]
+    together = replace(together, lettering=list(dict.fromkeys(lettering)))
+    return Evidence(detector.namer.verdict(together, evidence.verdict), best)
+
+
+def _are_different_makes(first: Verdict, second: Verdict) -> bool:
+    return bool(first.make and second.make and first.make != second.make)
+
+
+class ViewSchedule:
+    """Keeps a track's best crop since its last view, and says when that is due for the next."""
+
+    def __init__(self) -> None:
+        self.viewed_at = -math.inf
+        self._waiting: Crop | None = None
+        self._last: tuple[Image, Floats] | None = None
+        self._best_quality, self._pause = 0.0, FIRST_PAUSE_SECONDS
+
+    def offer(self, crop: Crop) -> None:
+        if self._last and _overlap(crop.bands, self._last[1]) < OTHER_PAINT_OVERLAP:
+            self._waiting, self._pause = crop, FIRST_PAUSE_SECONDS
+        elif self._is_new(crop) and (
+            self._waiting is None or quality_of(crop) >= quality_of(self._waiting)
+        ):
+            self._waiting = crop
+        if quality_of(crop) > BETTER_QUALITY * self._best_quality:
+            self._pause = FIRST_PAUSE_SECONDS
+
+    def is_due(self, time: float) -> bool:
+        return self._waiting is not None and time - self.viewed_at >= self._pause
+
+    def take(self, time: float) -> Crop:
+        assert self._waiting is not None
+        crop, self._waiting, self.viewed_at = self._waiting, None, time
+        self._last = resized(crop.image, _THUMBNAIL), crop.bands
+        self._best_quality = max(self._best_quality, quality_of(crop))
+        return crop
+
+    def back_off(self, settled: bool) -> None:
+        if settled:
+            self._pause = min(SETTLED_GROWTH * self._pause, SETTLED_PAUSE_SECONDS)
+        else:
+            self._pause = min(UNNAMED_GROWTH * self._pause, UNNAMED_PAUSE_SECONDS)
+
+    def _is_new(self, crop: Crop) -> bool:
+        if self._last is None:
+            return True
+        change = cv2.norm(resized(crop.image, _THUMBNAIL), self._last[0], cv2.NORM_L1)
+        return change / self._last[0].size >= _SAME_PICTURE_LEVELS
+
+
+def _overlap(first: Floats, second: Floats) -> float:
+    """The Bhattacharyya coefficient of two machines' bands of paint."""
+    return float(np.sqrt(first * second).sum(axis=1).mean())

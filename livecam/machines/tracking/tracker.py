@@ -1,0 +1,127 @@
+"""Machines in video: a detection pass a few times a second, a few views of each, and tracks."""
+
+import math
+from itertools import count
+
+from livecam import boxes, flow
+from livecam.frame import Frame
+from livecam.images import size_of
+from livecam.machines.detector import Detector, as_machine
+from livecam.machines.machine import Machine
+from livecam.machines.tracking.evidence import Evidence, with_view_of
+from livecam.machines.tracking.search import Observation, PassContext, TrackState, detection_pass
+from livecam.machines.tracking.track import Track
+from livecam.options import LOOK_INTERVAL
+from livecam.threads import Sideline
+
+# A machine that has been cropped this often needs it only in about every third pass.
+SETTLED_CROPS, SETTLED_PASSES = 6, 2.75
+
+
+class Tracker:
+    """On files, passes and views follow the timestamps, so a second run gives the same answers.
+
+    Live, each has a thread of its own, and no frame waits for either.
+    """
+
+    def __init__(
+        self, detector: Detector, live: bool = False, interval: float = LOOK_INTERVAL
+    ) -> None:
+        self._detector, self._interval = detector, interval
+        self._detecting = Sideline[list[Observation]]("detect", background=live)
+        self._naming = Sideline[Evidence | None]("name", background=live)
+        self._being_named: Track | None = None
+        self._stale = False
+        self._tracks: list[Track] = []
+        self._ids, self._passes, self._passes_in_scene = count(1), count(), count()
+        self._cuts = flow.Jolts(flow.CUT_CHANGE)
+        self._before: tuple[flow.Glimpse, float] | None = None
+        self._pass_time = -math.inf
+        self._at_pass: flow.Glimpse | None = None
+
+    def update(self, frame: Frame) -> list[Machine]:
+        self._follow(frame)
+        self._collect_pass()
+        if not self._detecting.busy and frame.time - self._pass_time >= self._interval - 1e-3:
+            self._start_pass(frame)
+            self._collect_pass()
+        self._tracks = [t for t in self._tracks if not t.is_lost(frame.time, self._interval)]
+        self._name(frame.time)
+        shown = sorted((t for t in self._tracks if t.shown), key=lambda t: -boxes.area(t.box))
+        for track in shown:
+            track.id = track.id or next(self._ids)
+        size = size_of(frame.image)
+        return [as_machine(t.id, t.verdict, t.box, t.swatches, size, t.misses > 0) for t in shown]
+
+    def close(self) -> None:
+        self._detecting.close()
+        self._naming.close()
+
+    def _follow(self, frame: Frame) -> None:
+        glimpse = flow.Glimpse.of(frame.image)
+        (before, then), self._before = self._before or (glimpse, frame.time), (glimpse, frame.time)
+        cut = self._cuts.between(before.thumbnail(), glimpse.thumbnail())
+        if cut or frame.jumped or before.size != glimpse.size:
+            self._tracks, self._stale, self._passes_in_scene = [], True, count()
+            self._pass_time = -math.inf if frame.jumped else self._pass_time
+        self._tracks = [t for t in self._tracks if t.follow(before, glimpse, frame.time - then)]
+
+    def _start_pass(self, frame: Frame) -> None:
+        self._pass_time, self._stale, known = frame.time, False, []
+        for track in sorted(self._tracks, key=lambda track: track.cropped_at):
+            track.at_pass = track.target
+            settled = track.crops >= (SETTLED_CROPS if track.shown else 3)
+            overdue = frame.time - track.cropped_at >= SETTLED_PASSES * self._interval
+            known.append(TrackState(track, track.target, overdue or not settled))
+        assert self._before is not None
+        now = self._before[0]
+        glimpses, self._at_pass = (self._at_pass or now, now), now
+        context = PassContext(next(self._passes), next(self._passes_in_scene), glimpses)
+        self._detecting.start(detection_pass, self._detector, frame.image, known, context)
+
+    def _collect_pass(self) -> None:
+        observations = self._detecting.take()
+        if observations is None or self._stale:
+            return
+        for track in self._tracks:
+            track.misses += 1
+        for observation in observations:
+            self._absorb(observation)
+        self._drop_doubles()
+
+    def _absorb(self, observation: Observation) -> None:
+        track, box = observation.track, observation.detection.box
+        if track:
+            track.found_at(box, self._pass_time)
+        if observation.close_up is None:
+            return
+        if track is None:
+            track = Track(box, self._pass_time)
+            self._tracks.append(track)
+        crop, swatches = observation.close_up
+        track.add_crop(crop, self._detector.screened(crop.screening), swatches, self._pass_time)
+        track.decide_if_shown(self._detector.can_name)
+
+    def _name(self, time: float) -> None:
+        """Views are taken in turn, beginning with the track that has waited longest."""
+        while True:
+            if (evidence := self._naming.take()) and self._being_named:
+                self._being_named.add_evidence(evidence)
+                self._being_named.decide_if_shown(can_name=True)
+                self._drop_doubles()
+            due = [track for track in self._tracks if track.wants_view(time)]
+            if self._naming.busy or not due or not self._detector.can_name:
+                return
+            track = min(due, key=lambda t: (t.schedule.viewed_at, -boxes.area(t.box)))
+            self._being_named, crop = track, track.schedule.take(time)
+            self._naming.start(with_view_of, crop, track.evidence, self._detector)
+
+    def _drop_doubles(self) -> None:
+        """Of two tracks that lie on one machine, the better known stays."""
+        kept: list[Track] = []
+        for track in sorted(self._tracks, key=lambda t: (not t.shown, t.misses > 1, -t.crops)):
+            limit = 0.6 if track.misses or track.crops < SETTLED_CROPS else 0.85
+            rivals = (other for other in kept if other.shown)
+            if not any(boxes.containment(track.target, other.target) > limit for other in rivals):
+                kept.append(track)
+        self._tracks = kept

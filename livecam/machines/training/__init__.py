@@ -1,0 +1,1 @@
+"""Fitting, teaching and measuring. Nothing that names a machine imports from here."""

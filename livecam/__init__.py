@@ -7,6 +7,7 @@ from livecam.lazy import exports
 
 if TYPE_CHECKING:
     from livecam import tray as tray
+    from livecam.archive.correcting import correct as correct
     from livecam.archive.scanning import scan as scan
     from livecam.archive.sightings import Sighting as Sighting
     from livecam.color.methods import cluster as cluster
@@ -22,10 +23,10 @@ if TYPE_CHECKING:
     from livecam.machines.detector import identify as identify
     from livecam.machines.machine import Candidate as Candidate
     from livecam.machines.machine import Machine as Machine
-    from livecam.machines.training.teaching import teach as teach
     from livecam.pipeline import process as process
     from livecam.sources import open_source as open_source
     from livecam.studying import study as study
+    from livecam.teaching.learning import teach as teach
 
 __version__ = "0.2.0"
 
@@ -39,6 +40,7 @@ _HOMES = {
     "Quantizer": "color.quantizer",
     "Sighting": "archive.sightings",
     "cluster": "color.methods",
+    "correct": "archive.correcting",
     "fit_colors": "converting.counts",
     "identify": "machines.detector",
     "memberships": "color.methods.fuzzy",
@@ -48,7 +50,7 @@ _HOMES = {
     "quantize_files": "converting.files",
     "scan": "archive.scanning",
     "study": "studying",
-    "teach": "machines.training.teaching",
+    "teach": "teaching.learning",
     "tray": "tray",
 }
 __all__ = ["LivecamError", "ModelError", "OutputError", "SourceError", "UsageError"]

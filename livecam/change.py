@@ -12,11 +12,17 @@ Mask = NDArray[np.bool_]
 GRID = 192, 192
 LEAST_CELLS, WINDOW = 12, (5, 5)
 LEAST_CONTRAST = 0.07
+DARK_LEVEL = 45
+"""A picture that is darker than this on average may hide a machine."""
 # The offset keeps the noise of dark pixels from counting as contrast.
 _LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 24)
 _SHADOW_CELLS = 9, 9
 # Cameras write their clock along the top or the bottom. There, a change must be taller than that.
 _OVER_A_CAPTION = np.ones((7, 1), np.uint8)
+# A machine a tenth of the frame wide fills about 3 x 2 of these cells.
+_COARSE, _LEAST_COARSE_CELLS = (32, 18), 3
+_PLAIN_LEVELS, _NOISE_LEVELS = 20, 3
+_LEAP_SHARE = 0.8
 
 
 def grid_size(size: Size) -> Size:
@@ -58,3 +64,33 @@ class ChangeWatch:
         if cells.any():
             self._reference = latest
         return cells
+
+
+class LeapWatch:
+    """Tells a frame that does not follow on from the last: after a cut, or in a time-lapse.
+
+    Where things move a little at a time, one step changes half as much as two. Where they leap,
+    one step changes as much as two.
+    """
+
+    def __init__(self) -> None:
+        self._distinct: list[Image] = []
+        self._last: Image | None = None
+
+    def update(self, grey: Image) -> bool:
+        coarse = resized(grey, _COARSE)
+        last, self._last = self._last, coarse
+        if self._distinct and not _change(self._distinct[-1], coarse):
+            return False
+        earlier, self._distinct = self._distinct, [*self._distinct[-1:], coarse]
+        if last is None:
+            return False
+        step = _change(last, coarse)
+        return step > 0 and step >= _LEAP_SHARE * _change(earlier[0], coarse)
+
+
+def _change(before: Image, after: Image) -> float:
+    """The summed difference, or 0 if it is no more than noise."""
+    levels = cv2.absdiff(before, after)
+    plain = np.count_nonzero(levels > _PLAIN_LEVELS) >= _LEAST_COARSE_CELLS
+    return float((levels.clip(_NOISE_LEVELS) - _NOISE_LEVELS).sum()) if plain else 0.0

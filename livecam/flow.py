@@ -11,7 +11,8 @@ from livecam.images import Image, Size, fitted, resized, size_of
 
 _SMALL = 384, 384
 _THUMBNAIL = 16, 16
-# A change of this many levels on average is a cut, unless the frames before changed nearly as much.
+# A change of this many levels in most of the frame is a cut, unless the frames before changed
+# nearly as much.
 CUT_CHANGE, CUT_SURPRISE = 10, 3
 _GRID = np.stack(np.meshgrid(*[np.linspace(0.25, 0.75, 5)] * 2), -1).reshape(-1, 2)
 _OPPONENTS = np.array([[1, 0, 0.2], [-1, -1, 0.2], [0, 1, 0.2]], np.float32)
@@ -59,7 +60,9 @@ class Jolts:
         self._least, self._usual = least, 0.0
 
     def between(self, before: np.ndarray, after: np.ndarray) -> bool:
-        step = cv2.norm(before, after, cv2.NORM_L1) / before.size
+        return self.is_sudden(cv2.norm(before, after, cv2.NORM_L1) / before.size)
+
+    def is_sudden(self, step: float) -> bool:
         sudden = step > max(self._least, CUT_SURPRISE * self._usual)
         self._usual += 0.4 * (min(step, max(2 * self._usual, self._least)) - self._usual)
         return sudden

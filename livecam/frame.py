@@ -27,6 +27,8 @@ class Frame:
     """The file, if this is a picture that has nothing to do with the frame before."""
     jumped: bool = False
     """It follows a seek."""
+    still_for: float = 0.0
+    """Seconds of frames before it that were left out, since they showed nothing new."""
     arrived: float | None = None
     """For a live frame, `time.monotonic()` when it came in."""
 

@@ -59,7 +59,6 @@ SCALE = Interval("scale", 0.001, 100_000, 1)
 GROUPS = Range("groups", 2, 100, 2)
 FOLDS = Range("folds", 2, 20, 5)
 JOBS = Range("jobs", 1, 1024, 1)
-LOOK_INTERVAL = 0.2
 """Seconds between two looks of the detector."""
 
 

@@ -1,9 +1,11 @@
 """The one loop. `run`, `demo`, `scan` and `process` all send their frames through a Pipeline."""
 
 import logging
+import math
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -19,7 +21,6 @@ from livecam.machines import paint
 from livecam.machines.classic import classic_verdict
 from livecam.machines.machine import Machine
 from livecam.options import (
-    LOOK_INTERVAL,
     WORK_SIZE,
     DetectorKind,
     checked_choice,
@@ -28,9 +29,13 @@ from livecam.options import (
 )
 from livecam.progress import Progress, logged_progress
 from livecam.sources import Location, open_source
+from livecam.sources.skimming import Skimmer
+from livecam.sources.source import Source
+from livecam.sources.video import VideoReader
 
 if TYPE_CHECKING:
     from livecam.machines.detector import Detector
+    from livecam.machines.tracking.lookahead import Lookahead
     from livecam.machines.tracking.tracker import Tracker
 
 MOST_RESERVED = 2
@@ -58,25 +63,28 @@ class Pipeline:
     def __init__(
         self,
         settings: Settings,
-        live: bool = False,
+        source: Source | None = None,
         *,
         watched: bool = False,
-        look_interval: float = LOOK_INTERVAL,
+        saved: bool = True,
         names_needed: bool = False,
         progress: Progress = logged_progress,
     ) -> None:
-        """`live` frames wait for no slow work. `watched` ones wait only for the detector, so that
-        a file always gives the same names. Without the models' weights nothing is named, which
-        is an error if `names_needed`."""
+        """Frames of a live `source` wait for no slow work. `watched` ones wait only for the
+        detector, and unless they are `saved`, not for its last word. Without the models' weights
+        nothing is named, which is an error if `names_needed`."""
+        live = source is not None and source.reader.live
         checked_choice("detector", settings.detector, DetectorKind)
         self.settings, self._hurried = settings, live or watched
         tray = {name: getattr(settings, name) for name in ("tray_model", "scale", "same_camera")}
         self.effects = Effects(settings.effects, tray, self._hurried)
         self._start_colors()
         self._detector: Detector | None = None
-        self._tracker: Tracker | None = None
+        self._tracker: Tracker | Lookahead | None = None
         if settings.detector == DetectorKind.MODEL:
-            self._load_detector(live, look_interval, names_needed, progress)
+            self._detector = _detector_for(settings, live, names_needed, progress)
+            if self._detector:
+                self._tracker = _tracker_for(self._detector, source, watched and not saved)
         elif names_needed:
             raise UsageError(f"sightings need the detector `model`, not `{settings.detector}`")
 
@@ -109,13 +117,20 @@ class Pipeline:
         self._start_colors()
         return result
 
+    def is_ready(self, frame: Frame, patience: float) -> bool:
+        """Whether `step` would not wait for a file's detection, which runs ahead of it."""
+        return self._tracker is None or self._tracker.is_ready(frame, patience)
+
+    def preview(self, frame: Frame) -> FrameResult:
+        """Something to show meanwhile. It leaves the palette of the frames to come alone."""
+        return FrameResult(frame, Quantizer(self.colors).quantize(frame.image))
+
     def step(self, frame: Frame) -> FrameResult:
         if frame.picture is not None:
             self._start_colors(background=False)
         return self.colored(frame, self.machines(frame))
 
     def machines(self, frame: Frame) -> list[Machine]:
-        """The detector's stage alone, which is all that a scan needs."""
         if frame.picture is not None:
             return self._detector.identify(frame.image) if self._detector else []
         return self._tracker.update(frame) if self._tracker else []
@@ -151,26 +166,36 @@ class Pipeline:
         self._quantizer = Quantizer(**recipe, background=background and self._hurried)
         self._pca = None if self.settings.pca is None else PcaCompressor(self.settings.pca)
 
-    def _load_detector(
-        self, live: bool, look_interval: float, needed: bool, progress: Progress
-    ) -> None:
-        from livecam.machines.detector import Detector
-        from livecam.machines.tracking.tracker import Tracker
 
-        given = self.settings
-        chosen = given.model, given.brands, given.liveries, given.weights
-        if live and not needed:  # A camera's picture does not wait for a download.
-            self._detector = Detector.open(*chosen)
-            self._detector.models.fetch_in_background()
-        else:
-            try:
-                self._detector = Detector.load(*chosen, progress, names_needed=needed)
-            except WeightsError as error:
-                if needed:
-                    raise
-                log.warning("No machines will be found or named: %s", error)
-                return
-        self._tracker = Tracker(self._detector, live, look_interval)
+def _detector_for(
+    settings: Settings, live: bool, needed: bool, progress: Progress
+) -> "Detector | None":
+    from livecam.machines.detector import Detector
+
+    chosen = settings.model, settings.brands, settings.liveries, settings.weights
+    if live and not needed:  # A camera's picture does not wait for a download.
+        detector = Detector.open(*chosen)
+        detector.models.fetch_in_background()
+        return detector
+    try:
+        return Detector.load(*chosen, progress, names_needed=needed)
+    except WeightsError as error:
+        if needed:
+            raise
+        log.warning("No machines will be found or named: %s", error)
+        return None
+
+
+def _tracker_for(
+    detector: "Detector", source: Source | None, hurried: bool
+) -> "Tracker | Lookahead":
+    from livecam.machines.tracking.lookahead import Lookahead
+    from livecam.machines.tracking.tracker import Tracker
+
+    if source is None or not isinstance(source.reader, VideoReader):
+        return Tracker(detector, live=source is not None and source.reader.live)
+    end = source.start + (source.duration or math.inf)
+    return Lookahead(detector, partial(Skimmer.beside, source.reader, end), hurried)
 
 
 def reserved_paints(machines: list[Machine], places: int) -> Colors:
@@ -202,6 +227,6 @@ def process(
     given = from_options(Settings, "process", settings)
     with (
         open_source(source, start=start, duration=duration, size=size, fps=fps) as frames,
-        Pipeline(given, frames.reader.live) as pipeline,
+        Pipeline(given, frames) as pipeline,
     ):
         yield from map(pipeline.step, frames)

@@ -3,20 +3,28 @@
 import logging
 import math
 import shutil
+import time
 import uuid
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime
 from typing import Self
 
-from livecam.archive import publishing, visits
-from livecam.archive.logbook import Logbook
+from livecam.archive import publishing
+from livecam.archive.clips import MARGIN_SECONDS
+from livecam.archive.clocks import clock_of
+from livecam.archive.content import Content
+from livecam.archive.library import Library
+from livecam.archive.pictures import Album
 from livecam.archive.sightings import Archive
 from livecam.archive.store import Store
-from livecam.archive.videos import Part, Video, clock_of
+from livecam.archive.videos import Part, Video, between
 from livecam.errors import OutputError
 from livecam.frame import Frame, FrameResult
 from livecam.images import Image, Size
+from livecam.machines.tracking import visit as visits
+from livecam.machines.tracking.logbook import Logbook
 from livecam.sinks.recorder import PrerollRecorder
 from livecam.sinks.target import Target, explained, make_folder
 from livecam.sources.source import Reader
@@ -25,7 +33,11 @@ from livecam.threads import Errands
 
 # Recording stops with this much room left, or half of a very small disk.
 RESERVE = 500_000_000
-_DISK_SECONDS, _SAVE_SECONDS = 0.25, 10.0
+_DISK_SECONDS, _SAVE_SECONDS = 0.25, 5.0
+# Writing the tables of a large folder takes at most this share of the time.
+_PUBLISHING_SHARE = 0.1
+# The wall clock has jumped, or the computer has slept, when it strays this far from the frames'.
+_CLOCK_JUMP_SECONDS = 10.0
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +47,13 @@ class SightingRecorder:
         self._store, self._source = store, source
         make_folder(store.folder / "clips")
         self._check_room()
-        self._recorder = PrerollRecorder(source, crf, visits.MARGIN)
+        self._recorder = PrerollRecorder(source, crf, MARGIN_SECONDS)
         self._errands = Errands("sightings", 8)
         self._video: Video | None = None
         self._clip: tuple[str, float] | None = None
-        self._now = self._checked = self._saved = 0.0
+        self._now = self._checked = self._saved = self._next_publishing = 0.0
+        self._known = _known_file(store, source)
+        self._part = max(store.part_numbers(self._known.scan), default=-1) if self._known else -1
 
     def __enter__(self) -> Self:
         return self
@@ -58,16 +72,16 @@ class SightingRecorder:
 
     def write(self, result: FrameResult, draw: Callable[[Size | None], Image]) -> None:
         frame = result.frame
-        if self._video is None or frame.jumped:
+        if self._video is None or frame.jumped or self._has_lost_the_clock(frame):
             self._end_run()
             self._begin_run(frame)
         self._now = frame.time + frame.duration
+        self._album.add(frame, result.machines)
         self._logbook.add(frame, result.machines)
         self._recorder.write(draw(self._recorder.size), frame)
-        if frame.time - self._logbook.stirred < visits.IDLE:
-            self._wanted_until = min(
-                frame.time + visits.MARGIN, self._logbook.stirred + visits.IDLE
-            )
+        idle_from = self._logbook.stirred + visits.IDLE_SECONDS
+        if frame.time < idle_from and not self._is_recorded(frame.time):
+            self._wanted_until = min(frame.time + MARGIN_SECONDS, idle_from)
         if frame.time < self._wanted_until:
             self._clip = self._clip or self._start_clip(frame)
         elif self._clip:
@@ -78,22 +92,31 @@ class SightingRecorder:
         if frame.time - self._saved >= _SAVE_SECONDS:
             self._save()
 
+    def _has_lost_the_clock(self, frame: Frame) -> bool:
+        began = self._video.began if self._video and self._source.live else None
+        return began is not None and abs(_zero_of(frame) - began.timestamp()) > _CLOCK_JUMP_SECONDS
+
+    def _is_recorded(self, time: float) -> bool:
+        """By an earlier run over the same file, or before a seek."""
+        recordings = self._known.recordings if self._known else []
+        return any(start <= time < end for _, start, end in recordings)
+
     def _begin_run(self, frame: Frame) -> None:
-        source, clock = self._source, None
-        if source.live:
-            clock = (datetime.now().astimezone() - timedelta(seconds=frame.time)).isoformat()
-        elif isinstance(source, VideoReader) and source.files:
-            clock = clock_of(source.files[0].name, source.tags)
-        self._video = Video(source.name, key=uuid.uuid4().hex[:16], clock=clock)
-        self._logbook, self._part = Logbook(), 0
+        key = uuid.uuid4().hex[:16]
+        self._video = self._known or Video(key, self._source.name, scan=key, wanted_scan=key)
+        if self._source.live:
+            began = datetime.fromtimestamp(_zero_of(frame), UTC)
+            self._video = replace(self._video, clock=began.isoformat())
+        self._album = Album()
+        self._logbook, self._part = Logbook(self._album.illustrated), self._part + 1
         self._wanted_until, self._checked, self._saved = -math.inf, frame.time, frame.time
-        self._published: object = None
+        self._began, self._published = frame.time, object()
 
     def _end_run(self) -> None:
         if self._video:
             self._logbook.close(self._now)
             self._stop_clip(restart=True)
-            self._video = None
+            self._known, self._video = self._known and self._video, None
 
     def _start_clip(self, frame: Frame) -> tuple[str, float]:
         target = Target.fresh(self._store.folder / "clips", ".mp4")
@@ -108,35 +131,39 @@ class SightingRecorder:
     def _with_clip(self) -> Video:
         assert self._video is not None
         clips = [(*self._clip, self._now)] if self._clip else []
-        return replace(self._video, recordings=[*self._video.recordings, *clips], length=self._now)
+        recordings, length = [*self._video.recordings, *clips], max(self._video.length, self._now)
+        return replace(self._video, recordings=recordings, length=length)
 
     def _save(self) -> None:
         """Visits that nothing can join any more become a part of their own, and leave memory."""
         logbook, video, self._saved = self._logbook, self._with_clip(), self._now
-        self._errands.send(self._store.save_video, video.key, video)
+        self._errands.send(self._store.save_video, video)
         if len(logbook.visits) >= 2 * visits.CANDIDATES:
             old = logbook.visits[: -visits.CANDIDATES]
             del logbook.visits[: len(old)]
-            self._save_part(video.key, self._part + 1, logbook.so_far())
-            self._save_part(video.key, self._part, old)
+            self._save_part(video, self._part + 1, logbook.so_far())
+            self._save_part(video, self._part, old)
             self._part += 1
         latest = logbook.so_far()
-        self._save_part(video.key, self._part, latest)
-        logbook.forget_stills()
-        # A large folder takes a while to write, so a visit that only grows waits a minute.
-        minute = max((visit.end for visit in latest), default=0) // 60
-        state = [(visit.start, visit.brand) for visit in latest], minute, self._clip
-        if state != self._published:
+        self._save_part(video, self._part, latest)
+        self._album.keep_only(logbook.visits)
+        state = [(visit.start, visit.end, visit.machine.brand) for visit in latest], self._clip
+        if state != self._published and time.monotonic() >= self._next_publishing:
             self._published = state
             self._errands.send(self._publish)
 
-    def _save_part(self, key: str, number: int, found: list[visits.Visit]) -> None:
-        stills = {visit.still.digest: self._logbook.stills[visit.still.digest] for visit in found}
-        self._errands.send(self._store.save_part, key, number, Part(found, self._now), stills)
+    def _save_part(self, video: Video, number: int, found: list[visits.Visit]) -> None:
+        if not video.cuts:  # Otherwise `scan` has been through all of it.
+            part = Part(found, between(self._began, self._now, self._logbook.outages))
+            self._errands.send(
+                self._store.save_part, video.scan, number, part, self._album.jpegs_of(found)
+            )
 
     def _publish(self) -> None:
+        began = time.monotonic()
+        publishing.take_edits(self._store)
         publishing.publish(self._store, Archive(self._store))
-        self._store.keep_only(video.key for video in self._store.videos().values())
+        self._next_publishing = began + (time.monotonic() - began) / _PUBLISHING_SHARE
 
     def _check_room(self) -> None:
         with explained(self._store.folder):
@@ -146,3 +173,24 @@ class SightingRecorder:
                 f"stopped recording: the disk of {self._store.folder} is nearly full"
                 f" ({disk.free / 1e6:.0f} MB left)"
             )
+
+
+def _zero_of(frame: Frame) -> float:
+    """The Unix time of a live source's time 0."""
+    waited = time.monotonic() - frame.arrived if frame.arrived else 0.0
+    return time.time() - waited - frame.time
+
+
+def _known_file(store: Store, source: Reader) -> Video | None:
+    """Runs over one file share its record, so that what they both see counts once."""
+    if not (isinstance(source, VideoReader) and source.files):
+        return None
+    path = source.files[0]
+    content = Content.of(path)
+    known = Library(store.videos().values()).holding(path, content)
+    if known and known.scan:
+        return known
+    key = content.key
+    video = Video(key, source.name, content=content, scan=key, wanted_scan=key)
+    with closing(VideoReader.of_file(path)) as reader:
+        return video.with_clock(clock_of(path.absolute(), reader.clock_tags()))

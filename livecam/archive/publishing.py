@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,12 @@ import cv2
 import numpy as np
 
 from livecam import boxes
-from livecam.archive import store as stores
+from livecam.archive import corrections
+from livecam.archive.clips import clip_name
 from livecam.archive.sightings import Archive, Entry, Sighting
 from livecam.archive.store import Store
+from livecam.archive.videos import STORE_NAME
+from livecam.errors import SourceError
 from livecam.images import fitted, resized, size_of
 from livecam.reports.sightings import sightings_page
 from livecam.sinks.pictures import jpeg_bytes
@@ -25,6 +29,7 @@ TABLE, LIST, REPORT = "sightings.csv", "sightings.json", "report.html"
 COLUMNS = (
     *("file", "start", "end", "brand", "kind", "confidence", "label", "best_guess", "moved"),
     *("duration", "clock_start", "clock_end", "time_zone", "last_file", "paint", "still", "clip"),
+    *("id", "camera", "make", "series", "corrected"),
 )
 _THUMBNAIL = 420, 280
 
@@ -34,18 +39,32 @@ log = logging.getLogger(__name__)
 @contextmanager
 def open_folder(folder: Path, force: bool) -> Iterator[Store]:
     """A folder that livecam has used before is added to. In any other, nothing is replaced."""
-    if not (folder / stores.NAME).exists():
+    if not (folder / STORE_NAME).exists():
         for name in (TABLE, LIST, REPORT):
             check_target(folder / name, force, [])
             with explained(folder / name):
                 (folder / name).unlink(missing_ok=True)
     make_folder(folder)
     with Store(folder) as store:
+        if store.written() and not store.identities():
+            Archive(store)  # Format 1's visits get their ids before a rescan replaces them.
+        if take_edits(store):
+            publish(store, Archive(store))
         yield store
 
 
-def clip_name(entry: Entry) -> str:
-    return f"clips/{entry.name}.mp4"
+def take_edits(store: Store) -> bool:
+    """A table that someone has edited gives its labels, and is moved aside for all the rest."""
+    path, note = store.folder / TABLE, ""
+    if not _is_edited(path, store.written().get(TABLE, [])):
+        return False
+    try:
+        if count := corrections.take_labels(store, path):
+            note = f"; labels taken from it as corrections: {count}"
+    except SourceError as error:
+        note = f"; no label was taken from it: {error}"
+    _move_aside(path, note)
+    return True
 
 
 def publish(store: Store, archive: Archive) -> list[Sighting]:
@@ -62,12 +81,16 @@ def publish(store: Store, archive: Archive) -> list[Sighting]:
     }
     for name, content in contents.items():
         _replace_own(store, name, content, written.get(name, []))
-    _remove_outdated(store, {name: note for name, note in written.items() if name not in wanted})
+    labels = ((archive.identities[one.id], one.label) for one in sightings)
+    store.save_identities(replace(one, label=label) for one, label in labels if one.label != label)
+    outdated = {name: note for name, note in written.items() if name not in wanted}
+    _remove_outdated(store, archive, outdated)
+    store.tidy()
     return sightings
 
 
 def _clip_of(entry: Entry, folder: Path, written: dict[str, Any]) -> str | None:
-    name = entry.recording() or (clip_name(entry) if clip_name(entry) in written else None)
+    name = clip_name(entry) if clip_name(entry) in written else entry.recording()
     return name if name and (folder / name).is_file() else None
 
 
@@ -83,17 +106,17 @@ def _table_row(sighting: Sighting) -> list[object]:
 
 
 def _write_stills(store: Store, entry: Entry, written: dict[str, Any]) -> tuple[str, str]:
-    names = f"stills/{entry.name}.jpg", f"thumbnails/{entry.name}.jpg"
-    still = entry.visit.still
+    names = f"stills/{entry.identity.stem}.jpg", f"thumbnails/{entry.identity.stem}.jpg"
+    still = entry.still
     if not all(written.get(n) == still.digest and (store.folder / n).exists() for n in names):
-        jpeg = store.still(still.digest)
+        jpeg = store.jpeg(still.digest)
         for name, content in zip(names, (jpeg, _thumbnail(jpeg, still.box)), strict=True):
             write_whole(store.folder / name, content)
         store.note_written(dict.fromkeys(names, still.digest))
     return names
 
 
-def _thumbnail(jpeg: bytes, box: list[int]) -> bytes:
+def _thumbnail(jpeg: bytes, box: list[float]) -> bytes:
     image = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
     corners = np.array(box, float)
     reach = 0.62 * np.max(boxes.extent(corners)[:2] / _THUMBNAIL) * np.array(_THUMBNAIL)
@@ -103,24 +126,44 @@ def _thumbnail(jpeg: bytes, box: list[int]) -> bytes:
     return jpeg_bytes(small)
 
 
-def _replace_own(store: Store, name: str, content: bytes, own: list[str]) -> None:
-    """A table that someone has edited since is moved aside, not replaced."""
-    path = store.folder / name
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _is_edited(path: Path, own: list[str]) -> bool:
     with explained(path):
-        present = [hashlib.sha256(path.read_bytes()).hexdigest()] if path.exists() else []
-        if present and present[0] not in own:
-            aside = Target.fresh(store.folder, path.suffix, f"{path.stem}-edited").path
-            path.replace(aside)
-            log.warning("%s was edited, so it is kept as %s", path, aside.name)
-    store.note_written({name: [*present, hashlib.sha256(content).hexdigest()]})
+        return path.exists() and _digest(path.read_bytes()) not in own
+
+
+def _move_aside(path: Path, note: str = "") -> None:
+    aside = Target.fresh(path.parent, path.suffix, f"{path.stem}-edited").path
+    with explained(path):
+        path.replace(aside)
+    log.warning("%s was edited, so it is kept as %s%s", path, aside.name, note)
+
+
+def _replace_own(store: Store, name: str, content: bytes, own: list[str]) -> None:
+    """Both the old content and the new count as ours, in case of a kill in between."""
+    path = store.folder / name
+    if _is_edited(path, own):
+        _move_aside(path)
+    with explained(path):
+        present = [_digest(path.read_bytes())] if path.exists() else []
+    store.note_written({name: [*present, _digest(content)]})
     write_whole(path, content)
 
 
-def _remove_outdated(store: Store, outdated: dict[str, Any]) -> None:
-    """A clip stays if it is all that is left of a video."""
+def _remove_outdated(store: Store, archive: Archive, outdated: dict[str, Any]) -> None:
+    """A clip stays, and stays known, if it is all that is left of a video."""
+    removed = []
     for name, note in outdated.items():
-        sources = note["sources"] if isinstance(note, dict) else []
-        if all(Path(source).exists() for source, *_ in sources):
+        sources = (
+            [archive.videos.get(key) for key, *_ in note["sources"]]
+            if isinstance(note, dict)
+            else []
+        )
+        if all(video and video.is_at_hand for video in sources):
+            removed.append(name)
             with suppress(OSError):
                 (store.folder / name).unlink()
-    store.note_written(dict.fromkeys(outdated))
+    store.note_written(dict.fromkeys(removed))

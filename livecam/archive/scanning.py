@@ -1,28 +1,31 @@
 """`scan`: from folders of video to a folder of sightings, in steps that survive a kill."""
 
+import logging
 import os
-import shutil
-import uuid
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from livecam.archive import publishing, tasks, videos
+from livecam.archive.clips import ClipStyle, cut_clips
+from livecam.archive.clocks import clock_of
+from livecam.archive.content import Content
+from livecam.archive.library import Library
 from livecam.archive.sightings import Archive, Problem, Sighting
 from livecam.archive.store import Store
 from livecam.archive.videos import Video
-from livecam.errors import LivecamError, SourceError
+from livecam.errors import LivecamError
 from livecam.machines.detector import brand_list
 from livecam.options import CRF, View, checked_choice, from_options
-from livecam.overlay.views import Look
 from livecam.pipeline import Pipeline, Settings
 from livecam.progress import Progress, no_progress
 from livecam.sinks.saving import Saving
-from livecam.sinks.target import explained, make_folder
 from livecam.sources.folders import PathLike, files_among
 from livecam.sources.video import SUFFIXES
 from livecam.workers import Workers, open_workers
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,14 @@ def scan(
     **settings: Any,
 ) -> ScanResult:
     """Find the visits in videos, and write them into the folder `output`."""
-    folder, look = Path(os.path.abspath(output)), Look(checked_choice("view", view, View))
-    saving = Saving(size=output_size, crf=CRF.checked(crf))
-    files = files_among(paths, SUFFIXES, skip=folder / "clips")
-    found = [Video(os.path.abspath(file), os.path.abspath(root)) for file, root in files.items()]
+    folder, saving = Path(os.path.abspath(output)), Saving(size=output_size, crf=CRF.checked(crf))
+    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    files = {
+        Path(os.path.abspath(file)): root for file, root in files_among(listed, SUFFIXES).items()
+    }
     given = _for_any_worker(from_options(Settings, "scan", settings))
+    view = checked_choice("view", view, View).value
+    style = ClipStyle(given.colors, given.pca, view, saving.size, saving.crf) if clips else None
     with (
         # Bad settings fail here, and not once for each video.
         Pipeline(given, names_needed=True, progress=progress),
@@ -61,16 +67,16 @@ def scan(
         publishing.open_folder(folder, force) as store,
     ):
         job = _Scan(store, workers, given, progress)
-        surveyed = job.survey(found)
-        scanned = job.scan_parts(surveyed)
+        job.survey(files, named={os.path.abspath(path) for path in listed})
+        scanned = job.scan_parts()
+        publishing.take_edits(store)
         archive = Archive(store)
-        if clips:
-            archive.problems += job.cut_clips(archive, look, saving)
+        archive.problems += cut_clips(store, archive, style, workers, progress)
         sightings = publishing.publish(store, archive)
-        store.keep_only(video.key for video in store.videos().values())
-    names = {archive.name_of(video) for video in found}
+    names = {archive.name_of(archive.videos[key]) for key in [*job.videos, *job.failures]}
     problems = [problem for problem in archive.problems if problem.file in names]
-    return ScanResult(sightings, problems, len(found), len(surveyed) - scanned)
+    count = len(job.videos) + len(job.failures)
+    return ScanResult(sightings, problems, count, len(job.videos) - scanned)
 
 
 def _for_any_worker(settings: Settings) -> Settings:
@@ -89,90 +95,105 @@ class _Scan:
     workers: Workers
     settings: Settings
     progress: Progress
+    videos: dict[str, Video] = field(default_factory=dict)
+    """Those that were given and can be read, by key."""
+    failures: set[str] = field(default_factory=set)
+    """A file that holds no video is stored with its path for a key."""
 
-    def survey(self, found: Sequence[Video]) -> list[Video]:
-        """The readable videos, each with its parts laid out."""
-        known, digest = self.store.videos(), tasks.digest_of(self.settings)
-        ready, new = [], []
-        for video in found:
-            try:
-                video = replace(video, stamp=videos.stamp_of(Path(video.path), digest))
-            except SourceError as error:
-                self._fail(video, error, known.get(video.path))
-                continue
-            old = known.get(video.path)
-            if old and old.stamp == video.stamp and not old.error:
-                ready.append(old)
-            else:
-                new.append(video)
-        with self.progress("Opening", len(new)) as advance:
+    def survey(self, files: dict[Path, Path], named: set[str]) -> None:
+        """`files` has the folder of each. livecam's own clips count only if they are `named`."""
+        known, own_clips = self.store.videos(), 0
+        with self.progress("Opening", 2 * len(files)) as advance:
+            contents = {}
+            for path, content in self.workers.run(videos.content_of, files):
+                contents[path] = content
+                advance(1)
+            new = self._recognised({path: contents[path] for path in files}, files, known)
+            advance(len(files) - len(new))
             for video, outcome in self.workers.run(videos.surveyed, new):
                 if isinstance(outcome, LivecamError):
-                    self._fail(video, outcome, known.get(video.path))
+                    self._fail(video.path, video.root, outcome)
+                elif outcome[1] and video.path not in named:
+                    own_clips += 1
                 else:
-                    self.store.save_video(video.path, outcome)
-                    ready.append(outcome)
+                    self._save(outcome[0])
                 advance(1)
-        self._forget_renamed(known, {video.key for video in ready}, {video.path for video in found})
-        return ready
+        if own_clips:
+            log.info("Clips that livecam made are no footage: passed over %d", own_clips)
+        for video in known.values():
+            is_failure = video.error and not video.scan and video.key not in self.videos
+            mended = Path(video.path) in files and video.key not in self.failures
+            if is_failure and (mended or not os.path.lexists(video.path)):
+                self.store.forget_video(video.key)
 
-    def scan_parts(self, surveyed: Sequence[Video]) -> int:
+    def scan_parts(self) -> int:
         """Returns the number of videos that needed any."""
-        orders = [
-            tasks.PartOrder(video, number, self.settings)
-            for video in sorted(surveyed, key=lambda video: video.path)
-            for number in sorted(set(range(len(video.cuts))) - self.store.parts(video.key).keys())
-        ]
-        with self.progress("Scanning", sum(order.seconds for order in orders)) as advance:
-            for order, outcome in self.workers.run(tasks.scan_part, orders):
+        unfinished = [video for video in self.videos.values() if video.scan != video.wanted_scan]
+        missing = {
+            video.key: set(range(len(video.cuts))) - self.store.part_numbers(video.wanted_scan)
+            for video in unfinished
+        }
+        todo = []
+        for video in sorted(unfinished, key=lambda video: video.path):
+            todo += [tasks.PartTask(video, n, self.settings) for n in sorted(missing[video.key])]
+            if not missing[video.key]:
+                self._save(replace(video, scan=video.wanted_scan))
+        with self.progress("Scanning", sum(task.seconds for task in todo)) as advance:
+            for task, outcome in self.workers.run(tasks.scan_part, todo):
+                video = task.video
                 if isinstance(outcome, LivecamError):
-                    self.store.save_video(
-                        order.video.path, replace(order.video, error=str(outcome))
-                    )
+                    self._save(replace(video, error=str(outcome)))
                 else:
-                    self.store.save_part(order.video.key, order.number, *outcome)
-                advance(order.seconds)
-        return len({order.video.path for order in orders})
+                    self.store.save_part(video.wanted_scan, task.number, *outcome)
+                    missing[video.key].remove(task.number)
+                    if not missing[video.key]:
+                        self._save(replace(video, scan=video.wanted_scan))
+                advance(task.seconds)
+        return len(unfinished)
 
-    def cut_clips(self, archive: Archive, look: Look, saving: Saving) -> list[Problem]:
-        folder, written = self.store.folder, self.store.written()
-        drafts, problems = folder / ".drafts", []
-        recipe = repr(
-            (self.settings.colors, self.settings.pca, look.view.value, saving.size, saving.crf)
-        )
-        orders: list[tasks.ClipOrder] = []
-        notes: dict[str, tuple[str, dict[str, Any]]] = {}
-        for entry in archive.entries:
-            name, stretches = publishing.clip_name(entry), entry.stretches()
-            sources = [[str(stretch.path), stretch.start, stretch.end] for stretch in stretches]
-            note = {"recipe": recipe, "sources": sources}
-            done = written.get(name) == note and (folder / name).exists()
-            if entry.home[0].video.root and not done and all(s.path.exists() for s in stretches):
-                draft = drafts / f"{uuid.uuid4().hex}.mp4"
-                orders.append(tasks.ClipOrder(name, stretches, self.settings, look, saving, draft))
-                notes[name] = archive.name_of(entry.home[0].video), note
-        make_folder(drafts)
-        make_folder(folder / "clips")
-        with self.progress("Cutting clips", sum(order.seconds for order in orders)) as advance:
-            for order, outcome in self.workers.run(tasks.cut_clip, orders):
-                file, note = notes[order.name]
-                if isinstance(outcome, LivecamError):
-                    problems.append(Problem(file, f"no clip of {file}: {outcome}", failed=True))
-                else:
-                    with explained(folder / order.name):
-                        os.replace(order.draft, folder / order.name)
-                    self.store.note_written({order.name: note})
-                advance(order.seconds)
-        shutil.rmtree(drafts, ignore_errors=True)
-        return problems
+    def _recognised(
+        self,
+        contents: dict[Path, Content | LivecamError],
+        roots: dict[Path, Path],
+        known: dict[str, Video],
+    ) -> Sequence[Video]:
+        """Takes in the videos that need no opening, and returns those that do."""
+        library, digest = Library(known.values()), tasks.digest_of(self.settings)
+        new: dict[str, Video] = {}
+        for path, content in contents.items():
+            here: dict[str, Any] = {"path": str(path), "root": os.path.abspath(roots[path])}
+            if isinstance(content, LivecamError):
+                self._fail(here["path"], here["root"], content)
+                continue
+            video = library.holding(path, content) or Video(content.key, content=content, **here)
+            if video.content != content:
+                cut_short = LivecamError(f"{path} is the start of a video that is listed whole")
+                self._fail(here["path"], here["root"], cut_short)
+                continue
+            if video.path == here["path"] or not video.is_at_hand:  # Otherwise this is a copy.
+                video = replace(video, **here)
+            wanted = f"{content.key}-{digest}"
+            if video.wanted_scan != wanted or video.error or video.key in new:
+                new[video.key] = replace(video, wanted_scan=wanted)
+            else:
+                self.videos[video.key] = video = (
+                    video if video.clock else _with_clock_of_path(video)
+                )
+                if video != known[video.key]:
+                    self._save(video)
+            library.add(new.get(video.key, video))
+        return list(new.values())
 
-    def _fail(self, video: Video, error: LivecamError, old: Video | None) -> None:
-        """What was found in a video is kept when the video itself is deleted."""
-        if os.path.lexists(video.path) or old is None or old.error:
-            self.store.save_video(video.path, replace(video, error=str(error)))
+    def _save(self, video: Video) -> None:
+        self.videos[video.key] = video
+        self.store.save_video(video)
 
-    def _forget_renamed(self, known: dict[str, Video], keys: set[str], given: set[str]) -> None:
-        for id, video in known.items():
-            gone = video.root and id not in given and not os.path.lexists(video.path)
-            if gone and (video.key in keys or video.error):
-                self.store.forget_video(id)
+    def _fail(self, path: str, root: str | None, error: LivecamError) -> None:
+        self.failures.add(path)
+        self.store.save_video(Video(path, path, root, error=str(error)))
+
+
+def _with_clock_of_path(video: Video) -> Video:
+    """A new name may tell what the old one did not."""
+    clock = clock_of(Path(video.path), {})
+    return video.with_clock(clock) if clock.began else video

@@ -1,18 +1,27 @@
-"""Sightings as users see them: the stored visits, joined across seams and files."""
+"""Sightings as users see them: the stored visits, joined across seams and files, and corrected."""
 
 import os
 import re
-from bisect import bisect_right
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from livecam.archive import visits
+import numpy as np
+
+from livecam.archive import identities, records
+from livecam.archive.chains import Chain, Link, chains
+from livecam.archive.identities import Identity
 from livecam.archive.store import Store
-from livecam.archive.videos import Chain, Scanned, Video, chains
-from livecam.archive.visits import Span, Visit
-from livecam.sources.reel import Stretch
+from livecam.archive.videos import Part, Video
+from livecam.machines.brands.namer import UNKNOWN
+from livecam.machines.machine import Machine
+from livecam.machines.tracking.visit import Picture, Visit, joined, merged_spans
+
+# A corrected visit gives way to a later scan's only if that covers this much of its time.
+_COVERED_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -30,12 +39,18 @@ class Sighting:
     best_guess: str | None
     moved: bool
     duration: float
+    """Without the time in which there was no picture."""
     clock_start: datetime | None
     clock_end: datetime | None
     last_file: str
     paint: list[str]
     still: str
     clip: str | None
+    id: int
+    camera: str
+    make: str | None
+    series: str | None
+    corrected: bool
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -49,68 +64,83 @@ class Problem:
     file: str
     reason: str
     failed: bool
-    """Otherwise the file is damaged, and what decodes of it was scanned."""
+    """Otherwise the file was scanned as far as it could be."""
 
 
-@dataclass(frozen=True)
-class Entry:
+@dataclass(frozen=True, eq=False)
+class Placed:
     """A visit, on the clock of its chain of files."""
 
+    identity: Identity
     visit: Visit
     chain: Chain
-    name: str
-    """For its still and its clip."""
 
     @property
-    def home(self) -> tuple[Scanned, float]:
-        return _at(self.chain, self.visit.start)
+    def home(self) -> Link:
+        return self.chain.at(self.visit.start)
 
-    def over_files(self, span: Span) -> list[tuple[Scanned, float, float]]:
-        """A span of the chain's time, cut up by file and in each file's own seconds."""
-        parts = []
-        for index in range(_index(self.chain, span[0]), _index(self.chain, span[1]) + 1):
-            scanned, offset = self.chain[index]
-            following = self.chain[index + 1][1] if index + 1 < len(self.chain) else span[1]
-            end = min(span[1] - offset, following - offset, scanned.length)
-            parts.append((scanned, max(0.0, span[0] - offset), end))
-        return [part for part in parts if part[2] > part[1]]
 
-    def stretches(self) -> list[Stretch]:
-        return [
-            Stretch(Path(scanned.video.path), round(start, 3), round(end, 3))
-            for span in self.visit.worth_watching()
-            for scanned, start, end in self.over_files(span)
-        ]
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """What stands behind a sighting: one visit, or several that the user has merged."""
+
+    identity: Identity
+    members: list[Placed]
+
+    @property
+    def name(self) -> str | None:
+        """As the user gave it."""
+        names = (one.name for one in (self.identity, *(m.identity for m in self.members)))
+        return next(filter(None, names), None)
+
+    @property
+    def machine(self) -> Machine:
+        machines = (member.visit.machine for member in self.members)
+        surest = max(machines, key=lambda machine: (bool(machine.brand), machine.confidence))
+        return identities.renamed(surest, self.name) if self.name else surest
+
+    @property
+    def still(self) -> Picture:
+        stills = filter(None, (member.visit.still for member in self.members))
+        return max(stills, key=lambda still: still.quality)
+
+    def on_screen(self) -> Iterator[tuple[Link, float, float]]:
+        for chain in dict.fromkeys(member.chain for member in self.members):
+            spans = ((m.visit.start, m.visit.end) for m in self.members if m.chain is chain)
+            for span in merged_spans(spans, 0):
+                yield from chain.over_files(span)
 
     def recording(self) -> str | None:
-        """Of a live run's clips, the first that shows it."""
-        recordings, visit = self.home[0].video.recordings, self.visit
-        return next((n for n, a, b in recordings if a < visit.end and visit.start < b), None)
-
-
-def _index(chain: Chain, time: float) -> int:
-    return max(0, bisect_right(chain, time, key=lambda link: link[1]) - 1)
-
-
-def _at(chain: Chain, time: float) -> tuple[Scanned, float]:
-    return chain[_index(chain, time)]
+        """Of a run's clips, the one that shows most of its start."""
+        home, visit = self.members[0].home, self.members[0].visit
+        start, end = visit.start - home.offset, visit.end - home.offset
+        shown = {
+            name: min(b, end, start + 10) - max(a, start) for name, a, b in home.video.recordings
+        }
+        return max((name for name in shown if shown[name] > 0), key=shown.__getitem__, default=None)
 
 
 class Archive:
-    """All that a store holds."""
+    """All that a store holds. Making one gives each new visit its id."""
 
     def __init__(self, store: Store) -> None:
-        videos = sorted(store.videos().values(), key=lambda video: (video.path, video.clock or ""))
+        self.videos = store.videos()
+        videos = sorted(self.videos.values(), key=lambda video: (video.path, video.clock or ""))
         roots = {video.root for video in videos if video.root}
         one_drive = len({Path(root).drive for root in roots}) == 1
         self._root = os.path.commonpath(roots) if one_drive else None
-        self.problems: list[Problem] = []
-        whole = [scanned for video in videos if (scanned := self._checked(video, store))]
-        self.chains = chains(whole)
-        self.entries: list[Entry] = []
-        self._names: set[str] = set()
-        for chain in self.chains:
-            self._add_entries(chain)
+        scanned = [(video, list(store.parts(video.scan).values())) for video in videos]
+        self.problems = [problem for pair in scanned for problem in self._problems(*pair)]
+        self.chains = chains(pair for pair in scanned if pair[0].scan)
+        stored = store.identities()
+        self.identities = dict(stored)
+        self._stems = {identity.stem for identity in stored.values()}
+        self._by_video = defaultdict(list)
+        for identity in stored.values():
+            self._by_video[identity.video].append(identity)
+        self.placed = {one.identity.id: one for chain in self.chains for one in self._place(chain)}
+        store.save_identities(one for id, one in self.identities.items() if one != stored.get(id))
+        self.entries = self._entries()
 
     def name_of(self, video: Video) -> str:
         """Its path from the folder that was scanned."""
@@ -118,55 +148,115 @@ class Archive:
             return video.path
         return Path(video.path).relative_to(self._root).as_posix()
 
+    def head_of(self, id: int) -> int:
+        """The sighting that this one has been merged into, or itself."""
+        while (merged_into := self.identities[id].merged_into) is not None:
+            id = merged_into
+        return id
+
     def sighting(self, entry: Entry, clip: str | None) -> Sighting:
-        visit, (home, offset) = entry.visit, entry.home
-        start, end = round(visit.start - offset, 2), round(visit.end - offset, 2)
+        first, machine = entry.members[0], entry.machine
+        last = max(
+            reversed(entry.members), key=lambda m: (m.chain is entry.members[-1].chain, m.visit.end)
+        )
+        final = last.chain.at(last.visit.end - 1e-3)
+        duration = sum(end - start for _, start, end in entry.on_screen())
+        start = round(first.visit.start - first.home.offset, 2)
+        end = last.visit.end - first.home.offset if last.chain is first.chain else start + duration
         return Sighting(
-            file=self.name_of(home.video),
+            file=self.name_of(first.home.video),
             start=start,
-            end=end,
-            brand=visit.brand,
-            kind=visit.kind,
-            confidence=round(visit.confidence, 3),
-            label=visit.titles[visit.brand] if visit.brand else "Unknown",
-            best_guess=visit.best_guess,
-            moved=visit.moved,
-            duration=round(end - start, 2),
-            clock_start=home.video.clock_at(start),
-            clock_end=home.video.clock_at(end),
-            last_file=self.name_of(_at(entry.chain, visit.end - 1e-3)[0].video),
-            paint=visit.still.paint,
-            still=f"stills/{entry.name}.jpg",
+            end=round(end, 2),
+            brand=machine.brand,
+            kind=machine.kind,
+            confidence=round(machine.confidence, 3),
+            label=machine.label if machine.brand else UNKNOWN,
+            best_guess=next((candidate.brand for candidate in machine.candidates), None),
+            moved=any(member.visit.moved for member in entry.members),
+            duration=round(duration, 2),
+            clock_start=first.home.clock_at(start),
+            clock_end=final.clock_at(round(last.visit.end - final.offset, 2)),
+            last_file=self.name_of(final.video),
+            paint=machine.paint,
+            still=f"stills/{entry.identity.stem}.jpg",
             clip=clip,
+            id=entry.identity.id,
+            camera=_camera_of(first.home.video),
+            make=machine.make,
+            series=machine.series,
+            corrected=entry.identity.kept is not None,
         )
 
-    def _checked(self, video: Video, store: Store) -> Scanned | None:
-        parts, name = list(store.parts(video.key).values()), self.name_of(video)
-        if video.error or len(parts) < len(video.cuts):
+    def _problems(self, video: Video, parts: list[Part]) -> Iterator[Problem]:
+        name = self.name_of(video)
+        if video.error or video.scan != video.wanted_scan:
             error = (video.error or "its scan was not finished").replace(video.path, name)
-            self.problems.append(
-                Problem(name, error if name in error else f"{name}: {error}", True)
-            )
-            return None
-        if damage := next((part.problem for part in parts if part.problem), None):
-            self.problems.append(Problem(name, f"{name} {damage}; the rest was scanned", False))
-        return Scanned(video, parts)
+            yield Problem(name, error if name in error else f"{name}: {error}", True)
+        elif damage := next((part.problem for part in parts if part.problem), None):
+            yield Problem(name, f"{name} {damage}; the rest was scanned", False)
+        if video.clock_doubt:
+            yield Problem(name, f"{name} has no clock: {video.clock_doubt}", False)
 
-    def _add_entries(self, chain: Chain) -> None:
-        pieces = (v.shifted(at) for one, at in chain for part in one.parts for v in part.visits)
-        for visit in visits.joined(pieces):
-            if not visit.is_flicker:
-                home, offset = _at(chain, visit.start)
-                self.entries.append(
-                    Entry(visit, chain, self._name(home.video, visit.start - offset))
-                )
+    def _place(self, chain: Chain) -> list[Placed]:
+        pieces = (v.shifted(k.offset) for k in chain.links for part in k.parts for v in part.visits)
+        visits = [visit for visit in joined(pieces) if not visit.is_flicker]
+        known = [(one, link) for link in chain.links for one in self._by_video[link.video.key]]
+        anchors = [(one, np.add(one.anchor, [link.offset, 0, 0, 0, 0])) for one, link in known]
+        own, shared = identities.matched(anchors, visits)
+        placed = []
+        for identity, link in known:
+            index = own.get(identity.id)
+            if identity.kept:
+                visit = records.visit_from(identity.kept).shifted(link.offset)
+                if index is not None and len(shared[index]) == 1 and _covers(visits[index], visit):
+                    visit = visits[index]
+                placed.append(Placed(identity, visit, chain))
+            elif index is not None:
+                placed.append(self._anchored(identity.id, visits[index], chain))
+        taken = {*own.values(), *shared}
+        for visit in (visit for index, visit in enumerate(visits) if index not in taken):
+            placed.append(self._anchored(len(self.identities) + 1, visit, chain))
+        return sorted(placed, key=lambda one: (one.visit.start, one.identity.id))
 
-    def _name(self, video: Video, start: float) -> str:
-        """Safe in a URL and on any disk, and the same on every run."""
-        stem = Path(video.path).stem if video.root else "live"
-        plain = re.sub(r"[\W_]+", "-", stem)[:50].strip("-") or "video"
-        name = base = f"{plain}-{video.key[:4]}-{int(start):05}"
-        while name in self._names:
-            name = f"{base}-{int(name[len(base) + 1 :] or 1) + 1}"
-        self._names.add(name)
-        return name
+    def _anchored(self, id: int, visit: Visit, chain: Chain) -> Placed:
+        home = chain.at(visit.start)
+        old = self.identities.get(id) or Identity(id, "", [], self._new_stem(home, visit))
+        self.identities[id] = replace(
+            old,
+            video=home.video.key,
+            anchor=identities.anchor_of(visit, home.offset),
+            is_rough=visit.appearance.embedding is None,
+            label=old.label or (visit.machine.label if visit.machine.brand else UNKNOWN),
+        )
+        return Placed(self.identities[id], visit, chain)
+
+    def _new_stem(self, home: Link, visit: Visit) -> str:
+        """Safe in a URL and on any disk."""
+        video = home.video
+        name = Path(video.path).stem if video.root else "live"
+        plain = re.sub(r"[\W_]+", "-", name)[:50].strip("-") or "video"
+        stem = base = f"{plain}-{video.key[:4]}-{int(visit.start - home.offset):05}"
+        while stem in self._stems:
+            stem = f"{base}-{int(stem[len(base) + 1 :] or 1) + 1}"
+        self._stems.add(stem)
+        return stem
+
+    def _entries(self) -> list[Entry]:
+        members = defaultdict(list)
+        for id, placed in self.placed.items():
+            members[self.head_of(id)].append(placed)
+        heads = (self.identities[id] for id in members)
+        return [Entry(head, members[head.id]) for head in heads if not head.deleted]
+
+
+def _covers(found: Visit, kept: Visit) -> bool:
+    common = min(found.end, kept.end) - max(found.start, kept.start)
+    return common >= _COVERED_SHARE * (kept.end - kept.start)
+
+
+def _camera_of(video: Video) -> str:
+    """A run's source; or else the last folder that is not just a date, an hour or a number."""
+    if video.root is None:
+        return video.path
+    below = Path(video.path).parent.relative_to(Path(video.root).parent).parts
+    return next((name for name in reversed(below) if re.search(r"[^\W\d_]{2}", name)), "")

@@ -8,28 +8,26 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
-from livecam.archive.videos import Part, Video
-from livecam.archive.visits import Visit
+from livecam.archive import records
+from livecam.archive.identities import Identity
+from livecam.archive.videos import STORE_NAME, Part, Video
 from livecam.errors import OutputError, reason
 
-FORMAT_VERSION = 1
-NAME = "scan.sqlite"
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE videos (id TEXT PRIMARY KEY, record TEXT NOT NULL);
-CREATE TABLE parts (key TEXT, number INTEGER, record TEXT NOT NULL, PRIMARY KEY (key, number));
-CREATE TABLE stills (digest TEXT PRIMARY KEY, jpeg BLOB NOT NULL);
-CREATE TABLE written (name TEXT PRIMARY KEY, record TEXT NOT NULL);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+FORMAT_VERSION = 2
+_TABLES = (
+    "videos (id TEXT PRIMARY KEY, record TEXT NOT NULL)",
+    "parts (key TEXT, number INTEGER, record TEXT NOT NULL, PRIMARY KEY (key, number))",
+    "stills (digest TEXT PRIMARY KEY, jpeg BLOB NOT NULL)",
+    "written (name TEXT PRIMARY KEY, record TEXT NOT NULL)",
+    "sightings (id TEXT PRIMARY KEY, record TEXT NOT NULL)",
+)
 
 
 class Store:
     """Each change is whole or absent after a kill. One run at a time may hold a store."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._path = folder, folder / NAME
+        self.folder, self._path = folder, folder / STORE_NAME
         with self._explained():
             self._database = sqlite3.connect(self._path, timeout=0.5, check_same_thread=False)
             try:
@@ -37,8 +35,8 @@ class Store:
                 (version,) = self._database.execute("PRAGMA user_version").fetchone()
                 if version > FORMAT_VERSION:
                     raise OutputError(f"{self._path} has format {version}; upgrade livecam")
-                if not version:
-                    self._database.executescript(_SCHEMA)
+                if version < FORMAT_VERSION:
+                    self._upgrade(version)
             except BaseException:
                 self._database.close()
                 raise
@@ -50,28 +48,34 @@ class Store:
         self._database.close()
 
     def videos(self) -> dict[str, Video]:
-        return {id: Video(**record) for id, record in self._records("videos").items()}
+        return {key: records.video_from(one) for key, one in self._records("videos").items()}
 
-    def save_video(self, id: str, video: Video) -> None:
-        self._run("REPLACE INTO videos VALUES (?, ?)", json.dumps(id), json.dumps(asdict(video)))
+    def save_video(self, video: Video) -> None:
+        self._save("videos", {video.key: asdict(video)})
 
-    def forget_video(self, id: str) -> None:
-        self._run("DELETE FROM videos WHERE id = ?", json.dumps(id))
+    def forget_video(self, key: str) -> None:
+        self._run("DELETE FROM videos WHERE id = ?", json.dumps(key))
 
-    def parts(self, key: str) -> dict[int, Part]:
-        rows = self._run("SELECT number, record FROM parts WHERE key = ? ORDER BY number", key)
-        records = {number: json.loads(record) for number, record in rows}
-        return {
-            number: Part(**{**record, "visits": list(map(Visit.from_dict, record["visits"]))})
-            for number, record in records.items()
-        }
+    def parts(self, scan: str) -> dict[int, Part]:
+        rows = self._run("SELECT number, record FROM parts WHERE key = ? ORDER BY number", scan)
+        return {number: records.part_from(json.loads(record)) for number, record in rows}
 
-    def save_part(self, key: str, number: int, part: Part, stills: Mapping[str, bytes]) -> None:
+    def part_numbers(self, scan: str) -> set[int]:
+        return {number for (number,) in self._run("SELECT number FROM parts WHERE key = ?", scan)}
+
+    def save_part(self, scan: str, number: int, part: Part, jpegs: Mapping[str, bytes]) -> None:
         with self._explained():
-            self._database.executemany("INSERT OR IGNORE INTO stills VALUES (?, ?)", stills.items())
-        self._run("REPLACE INTO parts VALUES (?, ?, ?)", key, number, json.dumps(asdict(part)))
+            self._database.executemany("INSERT OR IGNORE INTO stills VALUES (?, ?)", jpegs.items())
+        record = json.dumps(records.part_record(part))
+        self._run("REPLACE INTO parts VALUES (?, ?, ?)", scan, number, record)
 
-    def still(self, digest: str) -> bytes:
+    def identities(self) -> dict[int, Identity]:
+        return {id: Identity(**one) for id, one in sorted(self._records("sightings").items())}
+
+    def save_identities(self, identities: Iterable[Identity]) -> None:
+        self._save("sightings", {identity.id: vars(identity) for identity in identities})
+
+    def jpeg(self, digest: str) -> bytes:
         return bytes(self._run("SELECT jpeg FROM stills WHERE digest = ?", digest)[0][0])
 
     def written(self) -> dict[str, Any]:
@@ -80,21 +84,37 @@ class Store:
 
     def note_written(self, notes: Mapping[str, object]) -> None:
         """A note of None forgets the file."""
-        with self._explained():
-            rows = [(json.dumps(name), json.dumps(note)) for name, note in notes.items()]
-            self._database.executemany("REPLACE INTO written VALUES (?, ?)", rows)
+        self._save("written", notes)
         self._run("DELETE FROM written WHERE record = 'null'")
 
-    def keep_only(self, keys: Iterable[str]) -> None:
-        """Drop the parts of other keys, and stills that no part shows."""
+    def tidy(self) -> None:
+        """Drop the parts of scans that have been replaced, and pictures that nothing shows."""
+        scans = [scan for one in self.videos().values() for scan in (one.scan, one.wanted_scan)]
         listed = "SELECT value FROM json_each(?)"
-        self._run(f"DELETE FROM parts WHERE key NOT IN ({listed})", json.dumps(list(keys)))
-        self._run(
-            "DELETE FROM stills WHERE digest NOT IN (SELECT json_extract(value, '$.still.digest')"
-            " FROM parts, json_each(record, '$.visits'))"
+        self._run(f"DELETE FROM parts WHERE key NOT IN ({listed})", json.dumps(scans))
+        shown = " UNION ".join(
+            f"SELECT tree.value FROM {table}, json_tree(record) AS tree WHERE tree.key = 'digest'"
+            for table in ("parts", "sightings")
         )
+        self._run(f"DELETE FROM stills WHERE digest NOT IN ({shown})")
 
-    def _records(self, table: str) -> dict[str, Any]:
+    def _upgrade(self, version: int) -> None:
+        with self._database:
+            self._database.execute("BEGIN")
+            for table in _TABLES:
+                self._database.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+            if version == 1:
+                from livecam.archive.migration import migrate
+
+                migrate(self._database)
+            self._database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    def _save(self, table: str, named: Mapping[Any, object]) -> None:
+        rows = [(json.dumps(name), json.dumps(record)) for name, record in named.items()]
+        with self._explained(), self._database:
+            self._database.executemany(f"REPLACE INTO {table} VALUES (?, ?)", rows)
+
+    def _records(self, table: str) -> dict[Any, Any]:
         # Names are JSON as well, since a file's need not be valid Unicode.
         rows = self._run(f"SELECT * FROM {table}")
         return {json.loads(name): json.loads(record) for name, record in rows}

@@ -12,6 +12,7 @@ import typer
 from livecam import __version__
 from livecam.cli import (
     cameras,
+    correct,
     evaluate,
     identify,
     quantize,
@@ -34,6 +35,7 @@ COMMANDS = (
     cameras.cameras,
     identify.identify,
     scan.scan,
+    correct.correct,
     teach.teach,
     evaluate.evaluate,
     weights.weights,

@@ -110,8 +110,9 @@ def _set_up(
     outputs = stack.enter_context(Outputs(saving, frames.reader, [*inputs]))
     pipeline = Pipeline(
         Settings(**picked(Settings, vars(chosen))),
-        frames.reader.live,
+        frames,
         watched=bool(window and window.opened()),
+        saved=bool(chosen.output or chosen.log or chosen.record_sightings),
         names_needed=bool(chosen.record_sightings),
         progress=progress_bar,
     )

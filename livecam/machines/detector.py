@@ -192,9 +192,7 @@ def settings_digest(
     return digest.hexdigest()[:16]
 
 
-def as_machine(
-    id: int, verdict: Verdict, box: boxes.Box, swatches: Colors, size: Size, missed: bool = False
-) -> Machine:
+def as_machine(id: int, verdict: Verdict, box: boxes.Box, swatches: Colors, size: Size) -> Machine:
     return Machine(
         id,
         verdict.kind,
@@ -204,10 +202,9 @@ def as_machine(
         boxes.pixel_box(box, size),
         [hex_color(color) for color in swatches],
         verdict.label,
-        missed,
-        verdict.make,
-        verdict.series,
-        verdict.lettering,
+        make=verdict.make,
+        series=verdict.series,
+        lettering=verdict.lettering,
     )
 
 

@@ -1,13 +1,28 @@
 """A machine, as users see it."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from livecam.boxes import Box
+    from livecam.machines.tracking.appearance import Appearance
 
 
 @dataclass(frozen=True)
 class Candidate:
     brand: str
     confidence: float
+
+
+@dataclass(frozen=True, eq=False)
+class TrackFacts:
+    """What it takes to tell whether a later track is of the same machine."""
+
+    appearance: "Appearance"
+    detections: int
+    time_lapse: float
+    first_found: "tuple[float, Box] | None"
+    """A time and a box, from just before it was sure enough to be shown."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +50,7 @@ class Machine:
     """Such as "Tucano", where it could be read."""
     lettering: list[str] = field(default_factory=list)
     """The text that was read on it."""
+    track: TrackFacts | None = field(default=None, repr=False, compare=False)
 
     @property
     def title(self) -> str:
@@ -44,5 +60,5 @@ class Machine:
 
     def to_dict(self) -> dict[str, Any]:
         candidates = [dict(vars(candidate)) for candidate in self.candidates]
-        fields = {name: value for name, value in vars(self).items() if name != "missed"}
+        fields = {name: x for name, x in vars(self).items() if name not in ("missed", "track")}
         return {**fields, "candidates": candidates, "box": list(self.box)}

@@ -49,6 +49,11 @@ def _memberships() -> Floats:
     return np.ascontiguousarray(np.vstack(parts).T, np.float32)
 
 
+def hue_shares(bins: Floats) -> Floats:
+    """How much paint of each hue there is, vivid or dull."""
+    return np.asarray((bins * TRUST)[COLOURED].reshape(2, -1).sum(axis=0))
+
+
 def colour_bins(image: Image) -> Floats:
     """Height x width x BINS."""
     cells = (image >> 3) @ np.array([_LEVELS**2, _LEVELS, 1])

@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from livecam.frame import Frame, FrameResult
@@ -25,16 +26,28 @@ class Playback:
     frames: int = 0
     names: Counter[str] = field(default_factory=Counter)
     """For each name shown, the number of frames that showed it."""
+    waiting: Frame | None = None
+    """A frame whose machines are not decided yet."""
 
     def warm_up(self) -> None:
         to_yuv420(render(self.pipeline.warm_up(), self.look, (320, 240)))
 
-    def next_frame(self) -> Frame | None:
-        """None at the end of the source."""
-        frame = next(self.source, None)
-        if frame is None and self.outputs.recorder and self.source.duration is None:
-            self.outputs.recorder.keep_trailing_sound()
-        return frame
+    def next_result(self) -> FrameResult | None:
+        """None if there is none yet. Raises StopIteration at the end of the source."""
+        if self.waiting is None and self.source.wait(POLL_SECONDS):
+            self.waiting = next(self.source, None)
+            if self.waiting is None:
+                if self.outputs.recorder and self.source.duration is None:
+                    self.outputs.recorder.keep_trailing_sound()
+                raise StopIteration
+        if self.waiting is None or not self.pipeline.is_ready(self.waiting, POLL_SECONDS):
+            return None
+        frame, self.waiting = self.waiting, None
+        return self.pipeline.step(frame)
+
+    def seek(self, seconds: float) -> None:
+        self.source.seek(seconds)
+        self.waiting = None
 
     def save(self, result: FrameResult) -> None:
         self.outputs.write(result, self.look)
@@ -42,9 +55,8 @@ class Playback:
         self.names.update({machine.label for machine in result.machines if machine.brand})
 
     def run(self, on_frame: Callable[[Frame], None]) -> None:
-        while not self.stop.is_set():
-            if self.source.wait(POLL_SECONDS):
-                if (frame := self.next_frame()) is None:
-                    return
-                self.save(self.pipeline.step(frame))
-                on_frame(frame)
+        with suppress(StopIteration):
+            while not self.stop.is_set():
+                if result := self.next_result():
+                    self.save(result)
+                    on_frame(result.frame)

@@ -78,12 +78,13 @@ class Viewer:
         if self._ended or (held and self._zero is not None):
             return POLL_SECONDS
         if self._coming is None:
-            if not self._source.wait(POLL_SECONDS):
-                return 0
-            if (frame := self._playback.next_frame()) is None:
+            try:
+                self._coming = self._playback.next_result()
+            except StopIteration:
                 self._ended = True
+            if self._coming is None:
+                self._preview()
                 return 0
-            self._coming = self._pipeline.step(frame)
         if (early := self._earliness(self._coming)) > 0.002:
             return min(early, POLL_SECONDS)
         result, self._coming = self._coming, None
@@ -93,6 +94,13 @@ class Viewer:
             self._draw(result.frame.arrived)
         self._playback.save(result)
         return 0
+
+    def _preview(self) -> None:
+        """The first picture, and that after a seek, does not wait for its names."""
+        frame = self._playback.waiting
+        if frame and (self._shown is None or (frame.jumped and self._shown.frame is not frame)):
+            self._shown = self._pipeline.preview(frame)
+            self._draw()
 
     def _tell_of_hindrance(self) -> None:
         hindrance = self._pipeline.hindrance
@@ -200,7 +208,7 @@ class Viewer:
             )
             target = (position + 1 if seconds > 0 else next(earlier, 0)) * shown.frame.duration
         if target < self._source.end - 1e-3:
-            self._source.seek(target)
+            self._playback.seek(target)
             self._coming, self._zero, self._ended = None, None, False
 
 

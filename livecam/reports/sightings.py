@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -29,6 +30,7 @@ class _Timeline:
     name: str
     length: float
     clock: str
+    outages: list[tuple[float, float]]
     bars: list[tuple[int, float, float, int]] = field(default_factory=list)
     """A sighting's number, its start and end here, and its lane."""
     lane_ends: list[float] = field(default_factory=list)
@@ -48,17 +50,18 @@ def timecode(seconds: float) -> str:
 
 def sightings_page(archive: "Archive", sightings: Sequence["Sighting"], folder: Path) -> bytes:
     timelines = {
-        id(scanned): _Timeline(
-            archive.name_of(scanned.video),
-            max(scanned.length, 1e-3),
-            f"{began:%Y-%m-%d %H:%M:%S}" if (began := scanned.video.clock_at(0)) else "",
+        link: _Timeline(
+            archive.name_of(link.video),
+            max(link.length, 1e-3),
+            f"{began:%Y-%m-%d %H:%M:%S}" if (began := link.clock_at(0)) else "",
+            _outages(link.pictured),
         )
         for chain in archive.chains
-        for scanned, _ in chain
+        for link in chain.links
     }
     for number, entry in enumerate(archive.entries):
-        for scanned, start, end in entry.over_files((entry.visit.start, entry.visit.end)):
-            timelines[id(scanned)].add(number, start, end)
+        for link, start, end in entry.on_screen():
+            timelines[link].add(number, start, end)
     pairs = zip(archive.entries, sightings, strict=True)
     return page(
         "sightings.html",
@@ -69,6 +72,10 @@ def sightings_page(archive: "Archive", sightings: Sequence["Sighting"], folder: 
         problems=archive.problems,
         timecode=timecode,
     )
+
+
+def _outages(pictured: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    return [(before[1], after[0]) for before, after in pairwise(pictured)]
 
 
 def _brands(sightings: Sequence["Sighting"]) -> dict[str, _Brand]:
@@ -87,10 +94,11 @@ def _brands(sightings: Sequence["Sighting"]) -> dict[str, _Brand]:
 
 def _link(entry: "Entry", sighting: "Sighting", folder: Path) -> str | None:
     """To its clip, or else into its video."""
-    video = entry.home[0].video
+    video = entry.members[0].home.video
     if sighting.clip:
         return quote(sighting.clip)
-    if video.root and os.path.exists(video.path):
+    # Another card's video may have taken its name.
+    if video.root and os.path.isfile(video.path) and os.path.getsize(video.path) == video.size:
         with suppress(ValueError):  # On another drive.
             path = Path(os.path.relpath(video.path, folder)).as_posix()
             return f"{quote(os.fsencode(path))}#t={max(0, sighting.start - 2):.1f}"

@@ -18,6 +18,8 @@ CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov"}
 # No B-frames: with them the muxer misstates the length of uneven clips, and may hide a frame.
 X264_OPTIONS = {"preset": "veryfast", "bf": "0"}
 TICKS = 90_000  # Fine enough for any rate, and for rates that vary.
+OWN_COMMENT = "Made by livecam"
+"""By which `scan` knows that a clip is no footage."""
 _BT709, _LIMITED_RANGE = 1, 1
 # Written in fragments, which play after a crash, and closed as an ordinary indexed MP4.
 _MUXER_OPTIONS = {
@@ -80,6 +82,8 @@ class ClipFile:
             self._container = av.open(
                 f"file:{target.draft}", "w", name, container_options=_MUXER_OPTIONS
             )
+            if source.files or source.live:
+                self._container.metadata["comment"] = OWN_COMMENT
             self._stream = self._container.add_stream_from_template(encoder.stream)
             self._stream.time_base = Fraction(1, TICKS)
             self._track = source.soundtrack()
@@ -88,9 +92,11 @@ class ClipFile:
     def add(self, packets: list[Any]) -> None:
         with self._writing():
             for packet in packets:
-                packet.pts = packet.dts = packet.pts - self.origin
-                packet.stream = self._stream
-                self._container.mux(packet)
+                copy: Any = av.Packet(bytes(packet))  # The next clip's pre-roll may need it too.
+                copy.pts = copy.dts = packet.pts - self.origin
+                copy.duration, copy.is_keyframe = packet.duration, packet.is_keyframe
+                copy.stream, copy.time_base = self._stream, packet.time_base
+                self._container.mux(copy)
 
     def add_sound(self, until: float, shift: float, jump_to: float | None = None) -> None:
         """Times are the source's, and `shift` turns them into the clip's."""

@@ -92,7 +92,8 @@ class PrerollRecorder:
 
     def stop(self, restart: bool = False) -> None:
         """End the clip. `restart` is for a source whose time has jumped."""
-        self._keyframes.clear()
+        if restart:
+            self._keyframes.clear()
         self._errands.send(self._close, restart)
 
     def finish(self, quietly: bool) -> None:
@@ -105,7 +106,6 @@ class PrerollRecorder:
         if self._file:
             self._file.add(packets)
             self._file.add_sound(time + duration, -self._file.origin / TICKS)
-            return
         self._held += packets
         while self._held[0].pts < round(oldest * TICKS):
             self._held.popleft()
@@ -122,8 +122,9 @@ class PrerollRecorder:
 
     def _close(self, restart: bool = False) -> None:
         file, self._file = self._file, None
-        self._held.clear()
-        self._encoder = None if restart else self._encoder
+        if restart:
+            self._held.clear()
+            self._encoder = None
         if file:
             with file.target:
                 file.close([])

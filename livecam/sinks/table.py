@@ -14,6 +14,11 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     return text.getvalue().encode("utf-8-sig", "backslashreplace")
 
 
+def cell_text(cell: str) -> str:
+    """The text that `csv_bytes` was given."""
+    return cell[1:] if cell.startswith("'") and _cell(cell[1:]) == cell else cell
+
+
 def _cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()

@@ -9,8 +9,11 @@ from livecam.errors import SourceError, reason
 
 PathLike = str | os.PathLike[str]
 
-# At the top of a disk, and closed to its user.
-_SYSTEM_FOLDERS = {"lost+found", "System Volume Information", "$RECYCLE.BIN"}
+# A disk's or a NAS's own: previews, snapshots and what was deleted.
+_SYSTEM_FOLDERS = {
+    *("lost+found", "System Volume Information", "$RECYCLE.BIN", "@eaDir", "#recycle"),
+    *("#snapshot", "@Recycle", "@Recently-Snapshot"),
+}
 
 
 def files_among(

@@ -1,10 +1,11 @@
-"""Reading a video for what happens in it: only frames that differ are converted, and between two
-keyframes that are close together and alike, nothing is even decoded."""
+"""Reading a video for what happens in it. Only frames that differ are converted. Between two
+keyframes that are alike, with no swell in the packets' sizes, nothing is even decoded."""
 
 import math
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
-from typing import Any, cast
+from functools import partial
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -13,53 +14,83 @@ from livecam.ffmpeg import av
 from livecam.frame import Frame
 from livecam.images import Image
 from livecam.sources import decoding
+from livecam.sources.outages import OUTAGE_SECONDS, is_outage
 from livecam.sources.source import TIME_SLACK
 from livecam.sources.video import VideoReader
 
-# A visit of two seconds shows in one of two keyframes this far apart. Closer ones are not all read.
+# Keyframes that are closer than the second figure are not all read.
 LONGEST_SKIP, SHORTEST_SKIP = 2.1, 1.0
-# Seconds between frames while things move, and between glances while they do not.
-BUSY_STEP, QUIET_STEP = 0.1, 0.4
+# Seconds between frames while things move, just after that, and in a quiet scene.
+BUSY_STEP, SETTLING_STEP, QUIET_STEP = 0.1, 0.15, 10.0
 # Frames go on for this long after a change, so that a detector can make up its mind.
 SETTLING = 1.7
-_SEEK_LEAD = 1.0
+# Packets swell when, over this share of the time between keyframes, they outgrow those before.
+SWELL, _SWELL_BYTES, _SWELL_WINDOW = 1.1, 16, 0.15
+_GLANCE_STEP, _ROUNDING = 1 / 30, 2e-3
 _MOST_HELD = 1024
 
 
 class Skimmer(VideoReader):
-    """Each frame that it gives stands for the time until the next."""
-
     end = math.inf
-    """Parts run from the first keyframe at or after their start to the first at or after this."""
     reached = 0.0
     """The time up to which the frames given so far stand."""
     problem: str | None = None
     on_packet: Callable[[], None] = staticmethod(lambda: None)
-    """A chance to stop, since a quiet hour gives no frame."""
-    _next_part: float | None = None
+    """A chance to stop."""
+
+    @classmethod
+    def beside(cls, reader: VideoReader, end: float) -> Self:
+        """A second reader of the same video."""
+        skimmer = cls(reader.url, reader.name, decoding.open_container(reader.url, reader.name))
+        skimmer.end = end
+        return skimmer
 
     def frames(self, start: float) -> Generator[Frame]:
-        if not (start and self._seek(max(0.0, start - _SEEK_LEAD))):
-            self._reopen()
-        decoded = self._decoded(lambda packets: self._sifted(packets, start))
+        watch, leaps = change.ChangeWatch(), change.LeapWatch()
         make_image = decoding.ImageMaker(self._stream)
-        watch, glanced, given, stirred = change.ChangeWatch(), -math.inf, -math.inf, -math.inf
-        frame = None
-        for frame, time, duration in self._timed(decoded):
-            self._reached, self.reached = time, time + duration
-            step = BUSY_STEP if time - stirred < QUIET_STEP else QUIET_STEP
-            if _tick(time + duration - TIME_SLACK, step) > _tick(glanced, step):
-                glanced = time
-                if watch.update(_brightness(frame)).any():
-                    given = stirred = time
-                    yield Frame(make_image(frame), time, duration=duration)
-            # A frame that a skip follows is given again in place of those that are left out.
-            until = min(time + duration, stirred + SETTLING)
-            while (due := max(time, given + QUIET_STEP)) < until:
-                given = due
-                yield Frame(make_image(frame), due, duration=QUIET_STEP)
-        if frame is not None and given < self._reached:
-            yield Frame(make_image(frame), self._reached, duration=self.reached - self._reached)
+        glanced = given = stirred = -math.inf
+        held: Callable[[], Frame] | None = None
+
+        def as_frame(frame: av.VideoFrame, time: float, duration: float, step: float) -> Frame:
+            still_for = time - given - step if 2 * SETTLING_STEP < time - given < math.inf else 0.0
+            return Frame(make_image(frame), time, duration=duration, still_for=max(still_for, 0.0))
+
+        for frame, time, duration, step in self._in_part(start):
+            urgent = step > OUTAGE_SECONDS
+            if time - glanced >= _GLANCE_STEP - _ROUNDING:
+                glanced, grey = time, _brightness(frame)
+                urgent |= leaps.update(grey)
+                stirred = time if watch.update(grey).any() or urgent else stirred
+            self._is_quiet = time - stirred >= SETTLING
+            pause = (
+                BUSY_STEP if stirred > given else QUIET_STEP if self._is_quiet else SETTLING_STEP
+            )
+            held = partial(as_frame, frame, time, duration, step)
+            if urgent or time - given >= pause - _ROUNDING:
+                yield held()
+                given, held = time, None
+        if held:
+            yield held()
+
+    def _in_part(self, start: float) -> Iterator[tuple[av.VideoFrame, float, float, float]]:
+        """Decoded frames with their time, their length, and the step from the picture before."""
+        self._unread, self._is_quiet, self._skipped = None, False, 0.0
+        step = usual = 1 / (self.rate or 25)
+        for frame, time, until_next in self._from(start, self._sifted):
+            self._reached = time
+            if time >= self.end - TIME_SLACK:
+                self.reached = (
+                    min(time, self.end + usual) if step < OUTAGE_SECONDS else self.reached
+                )
+                return
+            skipped = min(self._skipped, max(0.0, until_next - usual))
+            self._skipped -= skipped
+            own = until_next - skipped
+            if time >= start - TIME_SLACK:
+                duration = usual if is_outage(own, step) else own
+                self.reached = time + duration
+                yield frame, time, duration, step
+            step = own
 
     def length(self) -> tuple[float, bool]:
         """How long it lasts, and whether a time names one place in it.
@@ -78,9 +109,6 @@ class Skimmer(VideoReader):
                 count, latest = count + 1, max(latest, time or 0.0)
         return (latest if steady else count / (self.rate or 25)), steady
 
-    def _last_duration(self, frame: av.VideoFrame, time: float) -> float:
-        return self._next_part - time if self._next_part else super()._last_duration(frame, time)
-
     def _report(self, problem: str) -> None:
         self.problem = self.problem or f"{problem} near {self._reached:.0f} s"
 
@@ -88,47 +116,48 @@ class Skimmer(VideoReader):
         stamp = packet.dts if packet.pts is None else packet.pts
         return None if stamp is None else float(stamp * packet.time_base) - self._origin
 
-    def _of_part(self, packets: Iterator[Any], start: float) -> Iterator[tuple[Any, float | None]]:
-        """The part's packets and the keyframe after them, with the time of each keyframe."""
-        begun = not start
+    def _sifted(self, packets: Iterator[Any]) -> Iterator[Any]:
+        """Holds packets back from one keyframe until the next tells whether they matter."""
+        probe, held, sizes_before = _KeyframeProbe(self._stream), list[Any](), list[int]()
+        began: float | None = None
+        shown = -math.inf
         for packet in packets:
             self.on_packet()
+            if not packet.size:
+                continue
             time = self._time_of(packet) if packet.is_keyframe else None
-            begun |= time is not None and time >= start - TIME_SLACK
-            if begun and packet.size:
-                yield packet, time
-
-    def _sifted(self, packets: Iterator[Any], start: float) -> Iterator[Any]:
-        """Holds packets back from one keyframe until the next tells whether they matter."""
-        probe, held = _KeyframeProbe(self._stream), list[Any]()
-        began: float | None = None
-        skipping = False
-        for packet, time in self._of_part(packets, start):
-            last = time is not None and time >= self.end - TIME_SLACK
-            if time is not None and (last or began is None or not 0 < time - began < SHORTEST_SKIP):
-                near = began is not None and 0 < time - began <= LONGEST_SKIP
-                if near and probe.alike(held[0], packet):
-                    if not skipping:
+            if time is not None and (began is None or not 0 < time - began < SHORTEST_SKIP):
+                sizes = [one.size for one in held]
+                near = began is not None and 0 < time - began <= LONGEST_SKIP and time < self.end
+                calm = near and self._is_quiet and not _swells(sizes, sizes_before)
+                if calm and began is not None and probe.alike(held[0], packet):
+                    self._skipped += time - began
+                    if began - shown >= QUIET_STEP:
+                        shown, self._skipped = began, self._skipped - 1 / (self.rate or 25)
                         yield from (held[0], self._drain())
                         self._stream.codec_context.flush_buffers()
-                    skipping = True
                 else:
+                    shown = -math.inf
                     yield from held
-                    skipping = False
-                held, began = [], time
-                if last:
-                    self._next_part = time
-                    break
+                held, began, sizes_before = [], time, sizes
             held.append(packet)
             overdue = began is None or (self._time_of(packet) or 0) > began + LONGEST_SKIP
             if overdue or len(held) > _MOST_HELD:
                 yield from held
-                held, began, skipping = [], None, False
+                held, began, shown, sizes_before = [], None, -math.inf, []
         yield from (*held, self._drain())
 
 
-def _tick(time: float, step: float) -> float:
-    return (time + TIME_SLACK / 2) // step if time > -math.inf else time
+def _swells(sizes: list[int], before: list[int]) -> bool:
+    """What comes and goes between two keyframes costs more bytes than the quiet before it did."""
+    if len(sizes) == 1:
+        return False
+    if len(before) < 2:
+        return True
+    count = max(1, round(len(sizes) * _SWELL_WINDOW))
+    now, then = (np.convolve(one[1:], np.ones(count) / count, "same") for one in (sizes, before))
+    usual = np.interp(np.arange(len(now)), np.arange(len(then)), then)
+    return bool((now > SWELL * usual + _SWELL_BYTES).any())
 
 
 def _brightness(frame: av.VideoFrame) -> Image:

@@ -12,6 +12,7 @@ from livecam.frame import Frame
 from livecam.sources import decoding
 from livecam.sources.sound import FileSoundtrack
 from livecam.sources.source import TIME_SLACK, Reader
+from livecam.sources.stream_time import recorded_at
 from livecam.threads import is_confined
 
 SUFFIXES = {
@@ -25,13 +26,14 @@ LEAST_GAP = 1e-3
 _SHORTFALL = 0.5
 
 _Timed = tuple[av.VideoFrame, float, float]
+_Sift = Callable[[Iterator[Any]], Iterator[Any]]
 
 log = logging.getLogger(__name__)
 
 
 class VideoReader(Reader):
     def __init__(self, url: str, name: str, container: decoding.Container) -> None:
-        self.name, self._url, self._container = name, url, container
+        self.name, self.url, self._container = name, url, container
         self._stream = decoding.video_stream(container, name)
         self._reported, self._reached = False, 0.0
         self.rate = float(self._stream.guessed_rate or self._stream.average_rate or 25)
@@ -71,15 +73,23 @@ class VideoReader(Reader):
         stated = {**self._stream.metadata, **self._container.metadata}
         return {name.lower(): value for name, value in stated.items()}
 
+    def clock_tags(self) -> dict[str, str]:
+        """The tags, with the time that the stream itself states where no tag gives one."""
+        self._unread = None
+        self._reopen()
+        first = bytes(next(self._packets()))
+        time = recorded_at(self._container.format.name, self._origin, first)
+        return ({"creation_time": time.isoformat()} if time else {}) | self.tags
+
     def soundtrack(self) -> FileSoundtrack | None:
         if not self.has_sound:
             return None
-        return FileSoundtrack(decoding.open_container(self._url, self.name), self._origin)
+        return FileSoundtrack(decoding.open_container(self.url, self.name), self._origin)
 
     def close(self) -> None:
         self._container.close()
 
-    def _from(self, start: float) -> Iterator[_Timed]:
+    def _from(self, start: float, sift: _Sift = iter) -> Iterator[_Timed]:
         """Frames from a keyframe at or before `start`.
 
         A format without an index lands between keyframes, so that the first frame decoded comes
@@ -87,7 +97,7 @@ class VideoReader(Reader):
         """
         lead = 0.0
         while start > lead and self._seek(start - lead):
-            frames = self._timed(self._decoded())
+            frames = self._timed(self._decoded(sift))
             first = next(frames, None)
             if first is not None and first[1] <= start + TIME_SLACK:
                 yield first
@@ -97,12 +107,12 @@ class VideoReader(Reader):
         unread, self._unread = self._unread, None
         if unread is None:
             self._reopen()
-        yield from self._timed(unread or self._decoded())
+        yield from self._timed(unread or self._decoded(sift))
 
     def _reopen(self) -> None:
         """Seeking to zero misses the first frames of some formats."""
         self._container.close()
-        self._container = decoding.open_container(self._url, self.name)
+        self._container = decoding.open_container(self.url, self.name)
         self._stream = decoding.video_stream(self._container, self.name)
 
     def _seek(self, seconds: float) -> bool:
@@ -139,9 +149,7 @@ class VideoReader(Reader):
         left = float((self._stream.duration or 0) * (self._stream.time_base or 0)) - time
         return left if 1 / (self.rate or 25) / 2 < left < stated else stated
 
-    def _decoded(
-        self, sift: Callable[[Iterator[Any]], Iterator[Any]] = iter
-    ) -> Iterator[av.VideoFrame]:
+    def _decoded(self, sift: _Sift = iter) -> Iterator[av.VideoFrame]:
         if not (codec := self._stream.codec_context).is_open:
             codec.thread_type, codec.thread_count = "AUTO", int(is_confined())  # 0 is every core.
         for packet in sift(self._packets()):
@@ -166,6 +174,8 @@ class VideoReader(Reader):
         except IndexError:  # PyAV fails at the very end of a file that gained a stream midway.
             pass
         yield self._drain()
+        # A transport stream's clock may wrap round, so that it begins before zero.
+        end -= min(0, self._container.start_time or 0) / av.time_base
         if self._reached and (problem or (self.duration and 0 < end < self.duration - _SHORTFALL)):
             self._reported = False
             self._report(problem or f"should last {self.duration:.1f} s but is cut short")

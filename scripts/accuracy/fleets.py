@@ -13,7 +13,7 @@ from livecam.machines.brands.namer import NO_MACHINE, Namer
 from livecam.machines.detector import Detector
 from livecam.machines.training.evaluation import Answer, Rate
 from livecam.machines.training.photos import FOLDS, MAIN_BRANDS
-from livecam.machines.training.teaching import LEAST_PHOTOS
+from livecam.teaching.lessons import LEAST_PHOTOS
 from scripts.accuracy import held_out
 from scripts.accuracy.photos import rates
 from scripts.training.examples import all_models, examples
@@ -38,7 +38,9 @@ def _trial(only: bool, fold: int) -> tuple[list[Answer], list[Answer]]:
         lessons, tests = lessons + own[:LEAST_PHOTOS], tests + own[LEAST_PHOTOS:]
     namer = _ignorant(held_out.of_fold(fold).namer)
     views = [[*lesson.clean, *lesson.altered[:-1]] for lesson in lessons]
-    taught = fleet.fit([lesson.photo.name for lesson in lessons], views, namer)
+    taught = fleet.fit(
+        [replace(one.photo, source=str(one.photo.path)) for one in lessons], views, namer
+    )
     detector = Detector(all_models(), replace(namer, taught=taught, only_taught=only))
     own, rest = (
         [Answer(e.photo, detector.machines_among(e.examinations, e.size)) for e in group]

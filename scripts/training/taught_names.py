@@ -14,7 +14,7 @@ from livecam.machines.brands.features import View
 from livecam.machines.brands.namer import Namer
 from livecam.machines.brands.taught import Sample, fit_names
 from livecam.machines.training.photos import NO_MACHINE, UNLABELLED, Photo
-from livecam.machines.training.teaching import LEAST_PHOTOS
+from livecam.teaching.lessons import LEAST_PHOTOS
 from scripts.reference import is_for_fitting
 from scripts.training import regression
 from scripts.training.examples import Example
@@ -82,8 +82,13 @@ def _views(examples: list[Example]) -> Views:
 
 def _trial(lessons: list[Views], tests: dict, namer: Namer, background: np.ndarray, fold: int):
     samples = [
-        Sample("taught", np.array(list(map(features_of, views))), namer.posterior(views[0]).makes)
-        for views in lessons
+        Sample(
+            "taught",
+            str(number),
+            np.array(list(map(features_of, views))),
+            namer.posterior(views[0]).makes,
+        )
+        for number, views in enumerate(lessons)
     ]
     (taught,) = fit_names(samples, {"taught": None}, namer.makes, background)
     for weight, views in tests.items():

@@ -38,10 +38,10 @@ def _drawn(positions):
     return image.clip(0, 255).astype(np.uint8)
 
 
-def yard(seconds, *moves):
+def yard(seconds, *moves, rate=RATE):
     """A move is a brand and points (time, x) on its way; x runs from 0 to 960 in view."""
     images = []
-    for time in np.arange(round(seconds * RATE)) / RATE:
+    for time in np.arange(round(seconds * rate)) / rate:
         positions = tuple(
             (brand, round(np.interp(time, *zip(*way, strict=True))))
             for brand, *way in moves
@@ -57,9 +57,9 @@ def crossing(brand, start, end):
     return brand, (start - lead, -240), (end + lead, 1200)
 
 
-def film(path, images, options=""):
+def film(path, images, options="", rate=RATE):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    return encode(images, path, f"{AS_A_YARD_CAMERA} {options}", RATE)
+    return encode(images, path, f"{AS_A_YARD_CAMERA} {options}", rate)
 
 
 def table(folder="out"):

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from livecam.archive import visits
 from livecam.cli import main
+from livecam.machines.tracking import visit as visits
 from tests.archive.footage import crossing, film, listed, yard
 from tests.support import cli, decoded, ffmpeg, probe, program, refusal, running, squared_error
 

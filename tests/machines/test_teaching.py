@@ -129,7 +129,9 @@ def test_evaluate_measures_a_model_and_says_when_it_has_seen_the_photos(fleet, t
 def test_leaving_a_photo_out_in_closed_form_equals_fitting_without_it():
     random = np.random.default_rng(0)
     background, own = random.normal(0, 0.03, (60, 900)), random.normal(0, 0.03, 900)
-    samples = [Sample("a", own + random.normal(0, 0.01, (3, 900)), np.ones(1)) for _ in range(5)]
+    samples = [
+        Sample("a", str(n), own + random.normal(0, 0.01, (3, 900)), np.ones(1)) for n in range(5)
+    ]
 
     def fitted(some):
         return fit_names(some, {"a": None}, [], background)[0]

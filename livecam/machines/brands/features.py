@@ -41,6 +41,10 @@ class Crop:
     screening: dict[str, float]
     """The small network's terms for whether it is a machine at all."""
 
+    @property
+    def colours(self) -> Floats:
+        return np.asarray(self.bands.mean(axis=0))
+
 
 @dataclass(frozen=True)
 class View:

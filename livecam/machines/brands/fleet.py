@@ -12,8 +12,9 @@ from typing import Any
 import cv2
 import numpy as np
 
+from livecam import boxes
 from livecam.errors import ModelError, OutputError
-from livecam.images import Image
+from livecam.images import Image, fitted, resized, size_of
 from livecam.machines import augment
 from livecam.machines.brands import features
 from livecam.machines.brands.cues import features_of
@@ -32,6 +33,7 @@ _KEY = "livecam-brand-model"
 ALTERED_VIEWS = 3
 # A name with this many photos has variety enough, and each gets one altered view.
 _MANY_PHOTOS = 30
+_CROP_SIZE, _CROP_MARGIN = (640, 640), 0.18
 
 Viewer = Callable[[Image, bool], View]
 """Takes the crop of a machine, and whether to read its lettering."""
@@ -50,6 +52,12 @@ class Lesson:
     box: list[float]
     digest: str
 
+    def image(self) -> Image:
+        decoded = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
+        if decoded is None:
+            raise ModelError(f"the model's photos of {self.name} are damaged")
+        return np.asarray(decoded, np.uint8)
+
 
 @dataclass(frozen=True, eq=False)
 class Fleet:
@@ -64,6 +72,15 @@ class Fleet:
         return list(dict.fromkeys(one.name for one in self.lessons if one.name != NO_MACHINE))
 
 
+def lesson_crop(image: Image, box: boxes.Box) -> tuple[Image, list[float]]:
+    """The machine with a margin, and its box within that."""
+    left, top, right, bottom = boxes.pixel_box(boxes.grown(box, _CROP_MARGIN), size_of(image))
+    crop = image[top:bottom, left:right]
+    small = resized(crop, min(size_of(crop), fitted(size_of(crop), _CROP_SIZE)))
+    inside = (box - (left, top, left, top)) * small.shape[1] / crop.shape[1]
+    return small, inside.round(1).tolist()
+
+
 def views_of(
     lessons: Sequence[Lesson], view: Viewer, progress: Progress = logged_progress
 ) -> list[list[View]]:
@@ -71,10 +88,7 @@ def views_of(
     counts = Counter(lesson.name for lesson in lessons)
 
     def of_lesson(lesson: Lesson) -> list[View]:
-        decoded = cv2.imdecode(np.frombuffer(lesson.jpeg, np.uint8), cv2.IMREAD_COLOR)
-        if decoded is None:
-            raise ModelError(f"the model's photos of {lesson.name} are damaged")
-        image, box = np.asarray(decoded, np.uint8), np.array(lesson.box)
+        image, box = lesson.image(), np.array(lesson.box)
         random = np.random.default_rng(zlib.crc32(lesson.jpeg))
         count = ALTERED_VIEWS if counts[lesson.name] < _MANY_PHOTOS else 1
         altered = [view(augment.as_footage(image, box, random), False) for _ in range(count)]
@@ -83,11 +97,19 @@ def views_of(
     return list(tracked(progress, "Learning", in_order(of_lesson, lessons), len(lessons)))
 
 
-def fit(names: Sequence[str], views: Sequence[Sequence[View]], namer: Namer) -> list[TaughtName]:
-    """A name and the views of each photo. `namer` knows the built-in makes alone."""
+def fit(
+    lessons: Sequence[Lesson], views: Sequence[Sequence[View]], namer: Namer
+) -> list[TaughtName]:
+    """`namer` knows the built-in makes alone."""
+    names = [lesson.name for lesson in lessons]
     samples = [
-        Sample(name, np.array(list(map(features_of, own))), namer.posterior(own[0]).makes)
-        for name, own in zip(names, views, strict=True)
+        Sample(
+            one.name,
+            one.source,
+            np.array(list(map(features_of, own))),
+            namer.posterior(own[0]).makes,
+        )
+        for one, own in zip(lessons, views, strict=True)
     ]
     makes = {}
     for name in dict.fromkeys(name for name in names if name != NO_MACHINE):
@@ -116,7 +138,7 @@ def up_to_date(fleet: Fleet, view: Viewer, namer: Namer) -> Sequence[TaughtName]
         return read_fleet(kept).fitted
     except ModelError:
         log.info("The model was taught with another release: refitting it from its photos, once")
-    fitted = fit([lesson.name for lesson in fleet.lessons], views_of(fleet.lessons, view), namer)
+    fitted = fit(fleet.lessons, views_of(fleet.lessons, view), namer)
     try:  # Without the user's photos, which have no business in a cache.
         write_whole(kept, to_bytes(replace(empty, lessons=[], fitted=fitted)))
     except OutputError as error:

@@ -4,6 +4,7 @@ Ridge regression separates each name's photos from the built-in ones. On its own
 the yard that they were taken in, so a machine must have the name's paint and make as well.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,6 +28,7 @@ class Sample:
     """One of the user's photos, as the models see it."""
 
     name: str
+    source: str
     features: Floats
     """A row for the photo itself, then one for each altered view."""
     makes: Floats
@@ -39,7 +41,7 @@ class TaughtName:
     make: str | None
     weights: Floats
     usual_score: float
-    """Of its own photos, each left out in turn."""
+    """Of its own photos, each left out with the others of its source."""
     deviation: float
     """Of the background's scores."""
     paints: Floats
@@ -74,12 +76,11 @@ def fit_names(
     gram = background.T @ background + rows.T @ rows + RIDGE * np.eye(rows.shape[1])
     solved = np.asarray(np.linalg.solve(gram, rows.T), np.float64)
     weights = solved @ targets
-    left_out = np.array(
-        [
-            _left_out(rows[own], solved[:, own], targets[own], weights)
-            for own in np.split(np.arange(len(rows)), np.flatnonzero(is_photo)[1:])
-        ]
-    )
+    left_out = np.zeros_like(targets)
+    groups = np.array(_groups(samples))[owners]
+    for own in (groups == group for group in np.unique(groups)):
+        left_out[own] = _left_out(rows[own], solved[:, own], targets[own], weights)
+    left_out = left_out[is_photo]
     deviations = (background @ weights).std(axis=0)
 
     taught = []
@@ -106,7 +107,16 @@ def fit_names(
     return taught
 
 
+def _groups(samples: Sequence[Sample]) -> list[str]:
+    """A video's frames are left out together, unless they are all that there is of their name."""
+    sources = Counter(name for name, _ in {(sample.name, sample.source) for sample in samples})
+    return [
+        f"source {sample.source}" if sources[sample.name] > 1 else f"photo {index}"
+        for index, sample in enumerate(samples)
+    ]
+
+
 def _left_out(rows: Doubles, solved: Doubles, targets: Doubles, weights: Doubles) -> Doubles:
-    """The first row's scores, had none of these rows been fitted on."""
+    """Their scores, had none of these rows been fitted on."""
     errors = np.linalg.solve(np.eye(len(rows)) - rows @ solved, targets - rows @ weights)
-    return np.asarray((targets - errors)[0])
+    return np.asarray(targets - errors)

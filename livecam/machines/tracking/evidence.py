@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -11,8 +12,10 @@ from livecam.machines.brands import features
 from livecam.machines.brands.features import Crop, View
 from livecam.machines.brands.namer import Verdict
 from livecam.machines.detector import Detector
+from livecam.machines.tracking.appearance import cosine
 
 MOST_VIEWS = 5
+_SAME_MACHINE_COSINE = 0.8
 # The pause after a view starts at the first figure, and grows by the factor up to the last.
 FIRST_PAUSE_SECONDS = 0.35
 UNNAMED_GROWTH, UNNAMED_PAUSE_SECONDS = 1.25, 3.0
@@ -37,6 +40,10 @@ class Evidence:
     views: list[tuple[float, View]]
     """The best, each with its weight."""
 
+    @cached_property
+    def embedding(self) -> Floats:
+        return np.asarray(sum(weight * view.embedding for weight, view in self.views), np.float32)
+
 
 def with_view_of(crop: Crop, evidence: Evidence | None, detector: Detector) -> Evidence | None:
     """The costly step. It may run on another thread, so it changes nothing."""
@@ -46,7 +53,7 @@ def with_view_of(crop: Crop, evidence: Evidence | None, detector: Detector) -> E
     alone = detector.namer.verdict(view)
     # A view that tells much outweighs several that are large but doubtful.
     weighted = quality_of(crop) * (0.05 + alone.confidence) ** 2, view
-    if evidence is None or _are_different_makes(alone, evidence.verdict):
+    if evidence is None or _is_another_machine(view, alone, evidence):
         return Evidence(alone, [weighted])
     best = sorted([*evidence.views, weighted], key=lambda pair: -pair[0])[:MOST_VIEWS]
     together = features.merged([view for _, view in best], [weight for weight, _ in best])
@@ -55,8 +62,11 @@ def with_view_of(crop: Crop, evidence: Evidence | None, detector: Detector) -> E
     return Evidence(detector.namer.verdict(together, evidence.verdict), best)
 
 
-def _are_different_makes(first: Verdict, second: Verdict) -> bool:
-    return bool(first.make and second.make and first.make != second.make)
+def _is_another_machine(view: View, verdict: Verdict, evidence: Evidence) -> bool:
+    """One view that misleads about the make does not undo the others."""
+    makes = verdict.make, evidence.verdict.make
+    unlike = cosine(view.embedding, evidence.embedding) < _SAME_MACHINE_COSINE
+    return all(makes) and makes[0] != makes[1] and unlike
 
 
 class ViewSchedule:
@@ -78,8 +88,8 @@ class ViewSchedule:
         if quality_of(crop) > BETTER_QUALITY * self._best_quality:
             self._pause = FIRST_PAUSE_SECONDS
 
-    def is_due(self, time: float) -> bool:
-        return self._waiting is not None and time - self.viewed_at >= self._pause
+    def is_due(self, time: float, time_lapse: float) -> bool:
+        return self._waiting is not None and (time - self.viewed_at) * time_lapse >= self._pause
 
     def take(self, time: float) -> Crop:
         assert self._waiting is not None

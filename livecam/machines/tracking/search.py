@@ -2,19 +2,28 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from livecam import boxes, flow
 from livecam.boxes import Box
-from livecam.images import Colors, Image, Size, size_of
+from livecam.images import Colors, Doubles, Image, Size, size_of
 from livecam.machines import paint
 from livecam.machines.brands.features import Crop
 from livecam.machines.detector import Detector
 from livecam.machines.network import finder
 from livecam.machines.network.finder import Detection
+from livecam.machines.tracking.appearance import Appearance
+from livecam.machines.tracking.motion import Motion
 from livecam.machines.tracking.track import STAY_CHANCE, Track
 
-CROPS_PER_PASS = 3
 # A new detection needs this score to begin a track; a known one is kept on any.
 NEW_SCORE = 0.3
+# A detection may continue a track up to this surprise, the chi-squared limit for one in 2,000.
+GATE = 10.0
+# Below this surprise, it is plainly where the track is, and is not checked for its paint.
+_PLAIN_SURPRISE = 1.0
+# The finder may box a part of a machine, or take in its trailer. That passes the gate, just.
+_PART_SHARE = 0.75
 # A machine with less of the frame's area is looked for in a close-up around it.
 _SMALL = 0.012
 _CLOSE_UP = 5
@@ -29,8 +38,13 @@ class TrackState:
     """A track as it was when the pass began. A pass runs on another thread, and changes nothing."""
 
     track: Track
-    box: Box
+    motion: Motion
+    appearance: Appearance
     wants_crop: bool
+
+    @property
+    def box(self) -> Box:
+        return self.motion.box
 
 
 @dataclass(frozen=True)
@@ -59,14 +73,21 @@ def detection_pass(
     found = finder.find(network, image)
     for region in _regions(size_of(image), known, found, context):
         found = finder.merged(found, finder.find_small(network, image, region))
-    observations, budget = [], CROPS_PER_PASS
-    for state, detection in _matched(known, found):
-        close_up = None
-        if budget and (state.wants_crop if state else detection.score >= NEW_SCORE):
-            crop = detector.crop(image, detection)
-            close_up, budget = (crop, paint.swatches(crop.pixels)), budget - 1
-        observations.append(Observation(state.track if state else None, detection, close_up))
-    return observations
+    surprises = np.array([[_surprise(state, one.box) for state in known] for one in found])
+    crops: list[Crop | None] = []
+    for detection, row in zip(found, surprises, strict=True):
+        plain = [state for state, x in zip(known, row, strict=True) if x < _PLAIN_SURPRISE]
+        wanted = any(state.wants_crop for state in plain) or len(plain) != 1
+        worth_it = detection.score >= NEW_SCORE or (row <= GATE).any()
+        crops.append(detector.crop(image, detection) if wanted and worth_it else None)
+    owners = _assigned(known, surprises, crops)
+    return [
+        Observation(
+            owners.get(index), detection, (crop, paint.swatches(crop.pixels)) if crop else None
+        )
+        for index, (detection, crop) in enumerate(zip(found, crops, strict=True))
+        if index in owners or detection.score >= NEW_SCORE
+    ]
 
 
 def _regions(
@@ -105,18 +126,27 @@ def _tile(size: Size, found: list[Box], context: PassContext) -> list[Box]:
     return [finder.tile_around(areas[context.number % len(areas)], size)] if areas else []
 
 
-def _matched(
-    known: list[TrackState], found: list[Detection]
-) -> list[tuple[TrackState | None, Detection]]:
-    """Detections with their tracks: first the new, then those longest without a crop."""
+def _surprise(state: TrackState, box: Box) -> float:
+    surprise = state.motion.surprise(box)
+    is_part = boxes.containment(state.box, box) > _PART_SHARE and boxes.iou(state.box, box) > 0.15
+    return min(surprise, 0.8 * GATE) if is_part else surprise
 
-    def overlap(state: TrackState, box: Box) -> float:
-        return boxes.iou(state.box, box) + 0.3 * boxes.containment(state.box, box)
 
-    pairs = [(overlap(k, d.box), i, j) for i, k in enumerate(known) for j, d in enumerate(found)]
-    owners: dict[int, int] = {}
-    for value, track, index in sorted(pairs, key=lambda p: (not known[p[1]].track.shown, -p[0])):
-        if value > 0.35 and index not in owners and track not in owners.values():
-            owners[index] = track
-    order = sorted(range(len(found)), key=lambda index: owners.get(index, -1))
-    return [(known[owners[index]] if index in owners else None, found[index]) for index in order]
+def _assigned(
+    known: list[TrackState], surprises: Doubles, crops: list[Crop | None]
+) -> dict[int, Track]:
+    """The track of each detection, so that the sum of the costs within the gate is least."""
+    if not surprises.size:
+        return {}
+    # A track that is on screen goes before one that may be nothing.
+    costs = surprises + [0 if state.track.shown else _PLAIN_SURPRISE for state in known]
+    for row, crop in zip(costs, crops, strict=True):
+        if crop:
+            row -= [state.appearance.log_odds(Appearance(crop.colours)) for state in known]
+    if min(costs.shape) == 1:  # SciPy takes a third of a second to import.
+        pairs = [np.unravel_index(costs.argmin(), costs.shape)]
+    else:
+        from scipy.optimize import linear_sum_assignment
+
+        pairs = list(zip(*linear_sum_assignment(np.minimum(costs, GATE)), strict=True))
+    return {int(row): known[column].track for row, column in pairs if costs[row, column] < GATE}

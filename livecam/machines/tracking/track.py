@@ -1,20 +1,24 @@
-"""One machine through time: its box between detection passes, and what is known of it."""
+"""One machine through time: its motion, and what is known of it."""
 
 import math
 
 import numpy as np
 
-from livecam import boxes, flow
+from livecam import flow
 from livecam.boxes import Box
-from livecam.images import Colors
+from livecam.images import Colors, Size
 from livecam.machines.brands.features import Crop
 from livecam.machines.brands.namer import Verdict
+from livecam.machines.machine import TrackFacts
+from livecam.machines.tracking.appearance import Appearance
 from livecam.machines.tracking.evidence import Evidence, ViewSchedule
+from livecam.machines.tracking.motion import Motion
 
-# The screening is the mean over about this many of the latest crops.
+# The screening and the colours are the mean over about this many of the latest crops.
 REMEMBERED_CROPS = 5
-LOST_AFTER_SECONDS = 0.7
-# The box glides onto a new detection over about this long.
+# A track ends when this many passes in a row have missed it.
+LOST_AFTER_MISSES = 3
+# The box on screen glides onto a corrected one over about this long.
 GLIDE_SECONDS = 0.12
 # The colours within a box do not change by this many levels between two frames of one machine.
 SWAP_LEVELS = 6
@@ -22,52 +26,82 @@ SWAP_LEVELS = 6
 SURE_CHANCE, SHOW_CHANCE, STAY_CHANCE = 0.9, 0.5, 0.15
 # The big models are not loaded for less than this chance, held over several crops.
 VIEW_CHANCE = 0.4
+_LEAST_IN_VIEW = 0.15
+_LONGEST_BACKDATING_SECONDS = 1.5
 _REPAINT_DISTANCE = 45
 
 
 class Track:
-    def __init__(self, box: Box, time: float) -> None:
+    def __init__(self, box: Box, frame: Size, time: float) -> None:
         self.id = 0
         """Given when it is first shown."""
-        self.box = self.target = box
-        self.at_pass = box
-        """Where it was when the detection pass under way began."""
-        self.seen_at = self.cropped_at = time
+        self.motion = Motion.starting(box, frame)
+        self.box = self.at_pass = box
+        """On screen, and when the detection pass under way began."""
+        self.first_found: tuple[float, Box] | None = time, box
+        self.cropped_at = time
         self.misses = self.crops = 0
+        self.detections, self.time_lapse = 1, 1.0
         self.screening = 0.0
         """The small network's chance that it is a machine."""
         self.shown = False
         self.swatches: Colors = np.empty((0, 3), np.uint8)
         self.evidence: Evidence | None = None
         self.schedule = ViewSchedule()
+        self._colours: np.ndarray = np.zeros(1, np.float32)
         self._jolts = flow.Jolts(SWAP_LEVELS)
 
     @property
     def verdict(self) -> Verdict:
         return self.evidence.verdict if self.evidence else Verdict(self.screening)
 
-    def follow(self, before: flow.Glimpse, after: flow.Glimpse, elapsed: float) -> bool:
-        """Move with the picture. False if something else has taken the machine's place."""
-        old = self.target
+    @property
+    def appearance(self) -> Appearance:
+        return Appearance(self._colours, self.evidence.embedding if self.evidence else None)
+
+    @property
+    def facts(self) -> TrackFacts:
+        return TrackFacts(self.appearance, self.detections, self.time_lapse, self.first_found)
+
+    @property
+    def is_lost(self) -> bool:
+        left = self.misses > 0 and self.motion.share_in_view < 1 / 2
+        return left or self.misses >= LOST_AFTER_MISSES
+
+    def follow(self, before: flow.Glimpse, after: flow.Glimpse, seconds: float) -> bool:
+        """Move with the picture. False if it is gone, or something else has taken its place."""
+        old, self.time_lapse = self.motion.box, 1.0
         moved = flow.followed(old, before, after)
-        if moved is not None:
-            self.target, self.box = moved, self.box + moved - old
-        self.box = self.box + (self.target - self.box) * (1 - math.exp(-elapsed / GLIDE_SECONDS))
-        inside = boxes.area(boxes.clipped(self.target, after.size)) > 0.15 * boxes.area(self.target)
-        return inside and not self._jolts.between(before.colours(old), after.colours(self.target))
+        if moved is None:
+            self._move(self.motion.predicted(seconds))
+        else:
+            self._move(self.motion.shifted((moved - old)[:2], seconds))
+        swapped = self._jolts.between(before.colours(old), after.colours(self.motion.box))
+        return self.motion.share_in_view > _LEAST_IN_VIEW and not swapped
 
-    def found_at(self, box: Box, time: float) -> None:
+    def leap(self, seconds: float, time_lapse: float) -> None:
+        """For frames that are too far apart to follow anything between them."""
+        if self.detections == 1 and time_lapse > self.time_lapse:
+            self.motion = Motion.starting(self.motion.box, self.motion.frame, time_lapse)
+        self.time_lapse = time_lapse
+        self._move(self.motion.predicted(seconds, time_lapse))
+
+    def glide(self, seconds: float) -> None:
+        share = 1 - math.exp(-seconds * self.time_lapse / GLIDE_SECONDS)
+        self.box = self.box + share * (self.motion.box - self.box)
+
+    def found_at(self, box: Box) -> None:
         """A pass found it there; it has moved on while the pass was made."""
-        self.target = self.target + 0.7 * (box - self.at_pass)
-        self.seen_at, self.misses = time, 0
-
-    def is_lost(self, time: float, pass_interval: float) -> bool:
-        patience = max(LOST_AFTER_SECONDS, 2.5 * pass_interval)
-        return self.misses > 0 and time - self.seen_at > patience
+        self.motion = self.motion.corrected(box + self.motion.box - self.at_pass)
+        self.detections, self.misses = self.detections + 1, 0
 
     def add_crop(self, crop: Crop, screening: float, swatches: Colors, time: float) -> None:
+        if self.first_found and time - self.first_found[0] > _LONGEST_BACKDATING_SECONDS:
+            self.first_found = None
         self.crops, self.cropped_at = self.crops + 1, time
-        self.screening += (screening - self.screening) / min(self.crops, REMEMBERED_CROPS)
+        share = 1 / min(self.crops, REMEMBERED_CROPS)
+        self.screening += share * (screening - self.screening)
+        self._colours = self._colours + share * (crop.colours - self._colours)
         self.schedule.offer(crop)
         self._repaint(swatches)
 
@@ -76,7 +110,8 @@ class Track:
         self.schedule.back_off(bool(verdict.brand) or verdict.presence < STAY_CHANCE)
 
     def wants_view(self, time: float) -> bool:
-        return (self.shown or self._passes_screening(VIEW_CHANCE)) and self.schedule.is_due(time)
+        worth_it = self.shown or self._passes_screening(VIEW_CHANCE)
+        return worth_it and self.schedule.is_due(time, self.time_lapse)
 
     def decide_if_shown(self, can_name: bool) -> None:
         """Where the big models will have their say, only a sure box is shown before that."""
@@ -85,6 +120,9 @@ class Track:
             self.shown = self.verdict.presence > bar
         else:
             self.shown = self._passes_screening(SURE_CHANCE if can_name and not self.shown else bar)
+
+    def _move(self, motion: Motion) -> None:
+        self.box, self.motion = self.box + motion.box - self.motion.box, motion
 
     def _passes_screening(self, bar: float) -> bool:
         return self.screening > (bar if self.crops > 1 else SURE_CHANCE)

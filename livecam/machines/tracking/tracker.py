@@ -1,21 +1,29 @@
 """Machines in video: a detection pass a few times a second, a few views of each, and tracks."""
 
 import math
+from dataclasses import replace
 from itertools import count
 
-from livecam import boxes, flow
+import cv2
+import numpy as np
+
+from livecam import boxes, change, flow
 from livecam.frame import Frame
-from livecam.images import size_of
 from livecam.machines.detector import Detector, as_machine
 from livecam.machines.machine import Machine
 from livecam.machines.tracking.evidence import Evidence, with_view_of
 from livecam.machines.tracking.search import Observation, PassContext, TrackState, detection_pass
 from livecam.machines.tracking.track import Track
-from livecam.options import LOOK_INTERVAL
+from livecam.sources.outages import OutageWatch
 from livecam.threads import Sideline
 
 # A machine that has been cropped this often needs it only in about every third pass.
 SETTLED_CROPS, SETTLED_PASSES = 6, 2.75
+LIVE_PASS_SECONDS, FILE_PASS_SECONDS = 0.2, 0.3
+# Optical flow cannot follow a machine between frames that are further apart.
+_LONGEST_FLOW_SECONDS = 0.25
+# Where frame after frame leaps, each is taken to stand for at least this much of life.
+_TIME_LAPSE_SECONDS = 1.0
 
 
 class Tracker:
@@ -24,55 +32,77 @@ class Tracker:
     Live, each has a thread of its own, and no frame waits for either.
     """
 
-    def __init__(
-        self, detector: Detector, live: bool = False, interval: float = LOOK_INTERVAL
-    ) -> None:
-        self._detector, self._interval = detector, interval
+    def __init__(self, detector: Detector, live: bool = False) -> None:
+        self._detector = detector
+        self._interval = LIVE_PASS_SECONDS if live else FILE_PASS_SECONDS
         self._detecting = Sideline[list[Observation]]("detect", background=live)
         self._naming = Sideline[Evidence | None]("name", background=live)
         self._being_named: Track | None = None
-        self._stale = False
+        self._stale = self._leapt = False
         self._tracks: list[Track] = []
         self._ids, self._passes, self._passes_in_scene = count(1), count(), count()
-        self._cuts = flow.Jolts(flow.CUT_CHANGE)
+        self._cuts, self._leaps = flow.Jolts(flow.CUT_CHANGE), change.LeapWatch()
+        self._outages = OutageWatch()
         self._before: tuple[flow.Glimpse, float] | None = None
         self._pass_time = -math.inf
         self._at_pass: flow.Glimpse | None = None
 
     def update(self, frame: Frame) -> list[Machine]:
-        self._follow(frame)
+        seconds = self._follow(frame)
         self._collect_pass()
-        if not self._detecting.busy and frame.time - self._pass_time >= self._interval - 1e-3:
+        due = self._leapt or frame.time - self._pass_time >= self._interval - 1e-3
+        if due and not self._detecting.busy:
             self._start_pass(frame)
             self._collect_pass()
-        self._tracks = [t for t in self._tracks if not t.is_lost(frame.time, self._interval)]
+        self._tracks = [track for track in self._tracks if not track.is_lost]
         self._name(frame.time)
+        for track in self._tracks:
+            track.glide(seconds)
         shown = sorted((t for t in self._tracks if t.shown), key=lambda t: -boxes.area(t.box))
-        for track in shown:
-            track.id = track.id or next(self._ids)
-        size = size_of(frame.image)
-        return [as_machine(t.id, t.verdict, t.box, t.swatches, size, t.misses > 0) for t in shown]
+        return [self._as_machine(track) for track in shown]
+
+    def is_ready(self, _frame: Frame, _patience: float) -> bool:
+        return True
 
     def close(self) -> None:
         self._detecting.close()
         self._naming.close()
 
-    def _follow(self, frame: Frame) -> None:
+    def _as_machine(self, track: Track) -> Machine:
+        track.id = track.id or next(self._ids)
+        machine = as_machine(track.id, track.verdict, track.box, track.swatches, track.motion.frame)
+        facts, track.first_found = track.facts, None
+        return replace(machine, missed=track.misses > 0, track=facts)
+
+    def _follow(self, frame: Frame) -> float:
+        """Moves the tracks on to this frame, and returns the seconds that they had for it."""
         glimpse = flow.Glimpse.of(frame.image)
         (before, then), self._before = self._before or (glimpse, frame.time), (glimpse, frame.time)
-        cut = self._cuts.between(before.thumbnail(), glimpse.thumbnail())
-        if cut or frame.jumped or before.size != glimpse.size:
+        seconds = max(frame.time - then - frame.still_for, 1e-3)
+        leapt_before, self._leapt = self._leapt, self._leaps.update(glimpse.grey)
+        cut = self._cuts.is_sudden(np.median(cv2.absdiff(before.thumbnail(), glimpse.thumbnail())))
+        if self._outages.before(frame) or cut or frame.jumped or before.size != glimpse.size:
             self._tracks, self._stale, self._passes_in_scene = [], True, count()
-            self._pass_time = -math.inf if frame.jumped else self._pass_time
-        self._tracks = [t for t in self._tracks if t.follow(before, glimpse, frame.time - then)]
+            self._pass_time = -math.inf
+        elif seconds > _LONGEST_FLOW_SECONDS:
+            for track in self._tracks:
+                track.leap(seconds, 1.0)
+        elif self._leapt and leapt_before:
+            for track in self._tracks:
+                track.leap(seconds, _TIME_LAPSE_SECONDS / seconds)
+        else:
+            self._tracks = [
+                track for track in self._tracks if track.follow(before, glimpse, seconds)
+            ]
+        return seconds
 
     def _start_pass(self, frame: Frame) -> None:
         self._pass_time, self._stale, known = frame.time, False, []
-        for track in sorted(self._tracks, key=lambda track: track.cropped_at):
-            track.at_pass = track.target
-            settled = track.crops >= (SETTLED_CROPS if track.shown else 3)
+        for track in self._tracks:
+            track.at_pass = track.motion.box
+            settled = track.crops >= (SETTLED_CROPS if track.shown else 3) and not self._leapt
             overdue = frame.time - track.cropped_at >= SETTLED_PASSES * self._interval
-            known.append(TrackState(track, track.target, overdue or not settled))
+            known.append(TrackState(track, track.motion, track.appearance, overdue or not settled))
         assert self._before is not None
         now = self._before[0]
         glimpses, self._at_pass = (self._at_pass or now, now), now
@@ -92,11 +122,12 @@ class Tracker:
     def _absorb(self, observation: Observation) -> None:
         track, box = observation.track, observation.detection.box
         if track:
-            track.found_at(box, self._pass_time)
+            track.found_at(box)
         if observation.close_up is None:
             return
         if track is None:
-            track = Track(box, self._pass_time)
+            assert self._at_pass is not None
+            track = Track(box, self._at_pass.size, self._pass_time)
             self._tracks.append(track)
         crop, swatches = observation.close_up
         track.add_crop(crop, self._detector.screened(crop.screening), swatches, self._pass_time)
@@ -122,6 +153,8 @@ class Tracker:
         for track in sorted(self._tracks, key=lambda t: (not t.shown, t.misses > 1, -t.crops)):
             limit = 0.6 if track.misses or track.crops < SETTLED_CROPS else 0.85
             rivals = (other for other in kept if other.shown)
-            if not any(boxes.containment(track.target, other.target) > limit for other in rivals):
+            if not any(
+                boxes.containment(track.motion.box, other.motion.box) > limit for other in rivals
+            ):
                 kept.append(track)
         self._tracks = kept

@@ -3,7 +3,7 @@
 import hashlib
 import unicodedata
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,9 +34,10 @@ class Photo:
     kind: str = ""
 
 
-def read_folder(folder: Path) -> list[Photo]:
+def read_folder(folder: Path, suffixes: Container[str] | None = None) -> list[Photo]:
     """What a `photos.csv` in or beside the folder lists, or else one sub-folder a name."""
-    from livecam.sources.pictures import pictures_in
+    from livecam.sources.folders import files_in
+    from livecam.sources.pictures import SUFFIXES
 
     if not folder.is_dir():
         raise SourceError(
@@ -47,7 +48,7 @@ def read_folder(folder: Path) -> list[Photo]:
         if table and table.is_file():
             return read_table(table)
     photos = []
-    for path in pictures_in(folder, recursive=True):
+    for path in files_in(folder, suffixes or SUFFIXES, recursive=True):
         name, *rest = path.relative_to(folder).parts
         if rest:  # Photos in a folder further down are of one occasion.
             photos.append(Photo(path, _as_name(name), f"{name}/{rest[0]}"))

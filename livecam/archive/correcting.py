@@ -1,0 +1,47 @@
+"""`correct`: change one sighting, and all that shows it."""
+
+import logging
+import os
+from pathlib import Path
+
+from livecam.archive import clips, corrections, publishing
+from livecam.archive.sightings import Archive, Sighting
+from livecam.archive.videos import STORE_NAME
+from livecam.errors import SourceError, UsageError
+from livecam.progress import Progress, no_progress
+from livecam.sources.folders import PathLike
+from livecam.workers import open_workers
+
+log = logging.getLogger(__name__)
+
+
+def correct(
+    folder: PathLike,
+    id: int,
+    *,
+    name: str | None = None,
+    delete: bool = False,
+    merge: int | None = None,
+    progress: Progress = no_progress,
+) -> Sighting | None:
+    """Rename or delete a sighting, or merge another into it. Returns it as it then is."""
+    home = Path(os.path.abspath(folder))
+    if name is not None and not (name := " ".join(name.split())):
+        raise UsageError("the name is empty; `Unknown` takes a name away")
+    if delete == (name is not None or merge is not None):
+        raise UsageError("give --name or --merge, or else --delete alone")
+    if not (home / STORE_NAME).is_file():
+        raise SourceError(f"{folder} is no folder of sightings: it has no {STORE_NAME}")
+    with publishing.open_folder(home, force=False) as store, open_workers() as workers:
+        id = corrections.apply(store, Archive(store), id, name, delete, merge)
+        archive = Archive(store)
+        before = store.written()
+        for problem in clips.cut_clips(store, archive, None, workers, progress):
+            log.warning("%s", problem.reason)
+        sighting = next((s for s in publishing.publish(store, archive) if s.id == id), None)
+        if sighting and sighting.clip and name:
+            note = store.written().get(sighting.clip)
+            unchanged = note == before.get(sighting.clip)
+            if unchanged and not any(sighting.label in x for x in (note or {}).get("labels") or []):
+                log.warning("%s keeps its old label: its video is not at hand", sighting.clip)
+    return sighting

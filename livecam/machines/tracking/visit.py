@@ -1,0 +1,233 @@
+"""A visit of one machine, and the rule that joins its pieces.
+
+A piece is as long as one track. The same rule joins pieces within a video, across the seams
+between its parts, and across the files of one camera.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from livecam import boxes
+from livecam.boxes import Box
+from livecam.images import Doubles, Size
+from livecam.machines.machine import Machine
+from livecam.machines.tracking.appearance import Appearance
+from livecam.machines.tracking.motion import Motion
+
+Span = tuple[float, float]
+
+LONGEST_GAP_SECONDS = 5.0
+"""For a machine that moves. One that is parked may go unseen for any time."""
+MOST_JOIN_COST = 7.0
+# What a second unseen adds to that cost, and one for which it would have been out of the frame.
+_GAP_COST, _AWAY_COST = 0.6, 4.0
+_OTHER_MAKE_COST = 6.0
+# In its own lengths a second.
+_PARKED_SPEED = 0.06
+# The motion at each end of a piece comes from this many points, over this many seconds.
+_END_POINTS, _END_SECONDS = 6, 1.5
+# Pieces whose boxes overlap this much while both last are of one machine.
+SAME_PLACE_IOU = 0.4
+# What is briefer and found less often, and has no name, is more often a flicker than a machine.
+_SHORTEST_SECONDS, _LEAST_DETECTIONS = 0.7, 3
+# A machine is not drawn through a longer gap if it is known to have gone.
+_DRAWN_GAP_SECONDS = 0.7
+IDLE_SECONDS = 30.0
+"""Clips pause when nothing has moved for this long."""
+CANDIDATES = 32
+"""A piece may continue any of this many visits before it."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A JPEG that is kept of a visit."""
+
+    quality: float
+    box: list[float]
+    """The machine's, within it."""
+    digest: str
+
+
+@dataclass(frozen=True, eq=False)
+class Visit:
+    path: Doubles
+    """Rows of a time and a box, between which it moves in straight lines."""
+    frame: Size
+    machine: Machine
+    """What it is. The id is that of its first track, and the box is of no account."""
+    appearance: Appearance
+    detections: int
+    time_lapse: float = 1.0
+    moved: bool = False
+    motion_spans: list[Span] = field(default_factory=list)
+    """When anything moved within its box."""
+    vanished: bool = False
+    """It ended at once, as at a cut."""
+    vacated: bool = False
+    """Its place was seen to be empty afterwards."""
+    absences: list[Span] = field(default_factory=list)
+    still: Picture | None = None
+    crops: list[Picture] = field(default_factory=list)
+    """Varied views to teach from."""
+
+    @property
+    def start(self) -> float:
+        return float(self.path[0, 0])
+
+    @property
+    def end(self) -> float:
+        return float(self.path[-1, 0])
+
+    @property
+    def is_flicker(self) -> bool:
+        brief = self.end - self.start < _SHORTEST_SECONDS and self.detections < _LEAST_DETECTIONS
+        return brief and self.machine.brand is None
+
+    @cached_property
+    def arrival(self) -> Motion:
+        backwards = self._samples(self.start + self._end_seconds, self.start) * [-1, 1, 1, 1, 1]
+        return Motion.along(backwards, self.frame, self.time_lapse).reversed()
+
+    @cached_property
+    def departure(self) -> Motion:
+        samples = self._samples(self.end - self._end_seconds, self.end)
+        return Motion.along(samples, self.frame, self.time_lapse)
+
+    @property
+    def may_be_parked_unseen(self) -> bool:
+        return not self.vacated and self.departure.speed < _PARKED_SPEED
+
+    def box_at(self, time: float) -> Box:
+        return boxes_along(self.path, [time]).ravel()
+
+    def shifted(self, seconds: float) -> "Visit":
+        return replace(
+            self,
+            path=self.path + np.array([seconds, 0, 0, 0, 0]),
+            motion_spans=[(a + seconds, b + seconds) for a, b in self.motion_spans],
+            absences=[(a + seconds, b + seconds) for a, b in self.absences],
+        )
+
+    def followed_by(self, later: "Visit") -> "Visit":
+        surer = max(self, later, key=lambda v: (bool(v.machine.brand), v.machine.confidence))
+        last = later if later.end >= self.end else self
+        gone = (self.vanished or self.vacated) and later.start - self.end > _DRAWN_GAP_SECONDS
+        apart = boxes.iou(self.path[0, 1:], last.path[-1, 1:]) < 0.2
+        stills = filter(None, (self.still, later.still))
+        crops = {crop.digest: crop for crop in (*self.crops, *later.crops)}.values()
+        most_crops = max(len(self.crops), len(later.crops))
+        return replace(
+            last,
+            path=np.concatenate([self.path, later.path[later.path[:, 0] > self.end]]),
+            machine=replace(surer.machine, id=self.machine.id),
+            appearance=surer.appearance,
+            detections=self.detections + later.detections,
+            moved=self.moved or later.moved or apart,
+            motion_spans=merged_spans(self.motion_spans + later.motion_spans, IDLE_SECONDS),
+            absences=self.absences + ([(self.end, later.start)] if gone else []) + later.absences,
+            still=max(stills, key=lambda still: still.quality, default=None),
+            crops=sorted(crops, key=lambda crop: -crop.quality)[: most_crops + 2],
+        )
+
+    @property
+    def _end_seconds(self) -> float:
+        return min(_END_SECONDS / self.time_lapse, self.end - self.start)
+
+    def _samples(self, first: float, last: float) -> Doubles:
+        times = np.linspace(first, last, min(_END_POINTS, self.detections))
+        return np.column_stack([times, boxes_along(self.path, times)])
+
+
+def boxes_along(path: Doubles, times: Sequence[float] | Doubles) -> Doubles:
+    return np.column_stack([np.interp(times, path[:, 0], side) for side in path[:, 1:].T])
+
+
+def seconds_together(first: Doubles, second: Doubles) -> float:
+    """For how long two paths are in the same place."""
+    start, end = max(first[0, 0], second[0, 0]), min(first[-1, 0], second[-1, 0])
+    if end <= start:
+        return 0.0
+    times = np.linspace(start, end, 12)
+    overlaps = map(boxes.iou, boxes_along(first, times), boxes_along(second, times))
+    return float((end - start) * np.mean([overlap > SAME_PLACE_IOU for overlap in overlaps]))
+
+
+def machines_at(time: float, visits: Iterable[Visit]) -> list[Machine]:
+    """Largest first."""
+    shown = [
+        replace(visit.machine, box=boxes.pixel_box(visit.box_at(time), visit.frame), missed=False)
+        for visit in visits
+        if _holds((visit.start, visit.end), time)
+        and not any(_holds(absence, time) for absence in visit.absences)
+    ]
+    return sorted(shown, key=lambda machine: -boxes.area(np.array(machine.box)))
+
+
+def _holds(span: Span, time: float) -> bool:
+    return span[0] <= time + 5e-4 < span[1]  # Stored times are rounded.
+
+
+def merged_spans(spans: Iterable[Span], gap: float) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start - merged[-1][1] <= gap:
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def attach(piece: Visit, visits_io: list[Visit]) -> None:
+    """Add a piece to the visit that it continues, or as a new one. That visit then comes last."""
+    recent = range(max(0, len(visits_io) - CANDIDATES), len(visits_io))
+    costs = ((join_cost(*_in_order(visits_io[index], piece)), index) for index in recent)
+    cost, index = min(costs, default=(math.inf, 0))
+    if cost <= MOST_JOIN_COST:
+        earlier, later = _in_order(visits_io.pop(index), piece)
+        piece = earlier.followed_by(later)
+    visits_io.append(piece)
+
+
+def joined(pieces: Iterable[Visit]) -> list[Visit]:
+    visits: list[Visit] = []
+    for piece in sorted(pieces, key=_beginning):
+        attach(piece, visits)
+    return sorted(visits, key=_beginning)
+
+
+def _beginning(visit: Visit) -> list[float]:
+    return [float(value) for value in visit.path[0]]
+
+
+def _in_order(first: Visit, second: Visit) -> tuple[Visit, Visit]:
+    return (first, second) if first.start <= second.start else (second, first)
+
+
+def join_cost(earlier: Visit, later: Visit) -> float:
+    """How far-fetched it is that `later` is the same machine, as a negative log chance."""
+    cost = _motion_cost(earlier, later) if earlier.frame == later.frame else math.inf
+    if cost == math.inf:
+        return cost
+    makes = earlier.machine.make, later.machine.make
+    if all(makes) and makes[0] != makes[1]:
+        cost += _OTHER_MAKE_COST
+    return cost - earlier.appearance.log_odds(later.appearance)
+
+
+def _motion_cost(earlier: Visit, later: Visit) -> float:
+    gap, time_lapse = later.start - earlier.end, max(earlier.time_lapse, later.time_lapse)
+    if gap < -1e-3:
+        common = min(earlier.end, later.end) - later.start
+        return 0.0 if seconds_together(earlier.path, later.path) >= common / 2 else math.inf
+    cost = math.inf
+    if earlier.may_be_parked_unseen and later.arrival.speed < _PARKED_SPEED:
+        cost = _GAP_COST * LONGEST_GAP_SECONDS + earlier.departure.surprise(later.arrival.box)
+    if gap * time_lapse <= LONGEST_GAP_SECONDS:
+        expected = earlier.departure.predicted(max(gap, 0), time_lapse)
+        each_second = _GAP_COST + _AWAY_COST * (1 - expected.share_in_view)
+        cost = min(cost, expected.surprise_at(later.arrival) + each_second * gap * time_lapse)
+    return cost

@@ -1,0 +1,1 @@
+"""`teach`: from photos, videos or corrected sightings to a model of the user's own names."""

@@ -115,10 +115,10 @@ class Detector:
                 self._namer = replace(self._namer, taught=taught, only_taught=only)
             return self._namer
 
-    def crop(self, image: Image, detection: Detection) -> Crop:
+    def crop(self, image: Image, detection: Detection, earlier: Iterable[Image] = ()) -> Crop:
         assert self.network is not None
-        cut = features.cut_out(image, detection.box).copy()
-        return features.crop_of(self.network, cut, detection.score)
+        cut, *others = (features.cut_out(one, detection.box).copy() for one in (image, *earlier))
+        return replace(features.crop_of(self.network, cut, detection.score), earlier=others)
 
     def screened(self, screening: dict[str, float]) -> float:
         """The small network's chance that a crop shows a machine."""

@@ -23,6 +23,10 @@ class TrackFacts:
     time_lapse: float
     first_found: "tuple[float, Box] | None"
     """A time and a box, from just before it was sure enough to be shown."""
+    view_weight: float
+    """How well the big models have seen it."""
+    after_cut: bool
+    """It was there when a new shot began."""
 
 
 @dataclass(frozen=True)

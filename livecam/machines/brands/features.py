@@ -11,9 +11,10 @@ from livecam.images import Colors, Floats, Image, Size, resized, size_of
 from livecam.machines import paint
 from livecam.machines.brands.lettering import Lettering
 from livecam.machines.brands.lighting import in_daylight
+from livecam.machines.brands.stacking import stacked
 from livecam.machines.network.finder import mask_in
 from livecam.machines.network.mobilenet import FARM_CLASSES, MobileNet
-from livecam.machines.network.ocr import TextReader
+from livecam.machines.network.ocr import DETECTION_PIXELS, TextReader
 from livecam.machines.network.siglip import Embedder
 from livecam.threads import side_by_side
 
@@ -40,6 +41,8 @@ class Crop:
     """A sample of the machine's own pixels."""
     screening: dict[str, float]
     """The small network's terms for whether it is a machine at all."""
+    earlier: Sequence[Image] = ()
+    """The same place in the frames just before."""
 
     @property
     def colours(self) -> Floats:
@@ -96,7 +99,7 @@ def view_of(crop: Crop, embed: Embedder, read: TextReader | None = None) -> View
 def _lettering(crop: Crop, read: TextReader) -> list[Lettering]:
     size = crop.mask.shape[1], crop.mask.shape[0]
     found = []
-    for line in read(crop.image):
+    for line in read(stacked(crop.image, crop.earlier, DETECTION_PIXELS)):
         box = np.concatenate([line.corners.min(axis=0) * size, line.corners.max(axis=0) * size])
         left, top, right, bottom = boxes.pixel_box(box, size)
         on_machine = float(crop.mask[top:bottom, left:right].mean())

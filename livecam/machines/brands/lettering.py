@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from rapidfuzz.distance import LCSseq
@@ -18,6 +18,7 @@ MISSING_LETTER_COST, SURPLUS_LETTER_COST = 0.5, 0.75
 WHOLE_WORD_BONUS = 1.0
 LEAST_SCORE = 2.0
 _MOST_TOKENS = 3
+_SAME_WORD_SIMILARITY = 0.6
 # The recognizer knows no Cyrillic, and gives the Latin letters that look most like it.
 _LOOKALIKES = str.maketrans("АБВГДЕЗИКЛМНОПРСТУХЦШЬЮ", "ABBRAE3NKNMHONPCTYXUWBO")
 _TOKEN = re.compile(r"[A-Z]+|[0-9]+")
@@ -116,6 +117,17 @@ def unknown_words(
         words = enumerate(tokens_of(line.text))
         unknown += [(word, line) for at, word in words if word.isalpha() and at not in taken]
     return unknown
+
+
+def cross_checked(lines: Sequence[Lettering]) -> list[Lettering]:
+    """Of several views. A word that is read now this way, now that, is not read surely."""
+    texts = [line.text.upper() for line in lines]
+    alike = cdist(texts, texts, scorer=LCSseq.normalized_similarity) >= _SAME_WORD_SIMILARITY
+    checked = (
+        replace(line, confidence=line.confidence * texts.count(text) / int(row.sum()))
+        for line, text, row in zip(lines, texts, alike, strict=True)
+    )
+    return list(dict.fromkeys(checked))
 
 
 def _pattern(model: str) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from livecam.images import Floats, Image, resized
 from livecam.machines.brands import features
 from livecam.machines.brands.features import Crop, View
+from livecam.machines.brands.lettering import cross_checked
 from livecam.machines.brands.namer import Verdict
 from livecam.machines.detector import Detector
 from livecam.machines.tracking.appearance import cosine
@@ -40,26 +41,33 @@ class Evidence:
     views: list[tuple[float, View]]
     """The best, each with its weight."""
 
+    @property
+    def weight(self) -> float:
+        return sum(weight for weight, _ in self.views)
+
     @cached_property
     def embedding(self) -> Floats:
         return np.asarray(sum(weight * view.embedding for weight, view in self.views), np.float32)
 
 
-def with_view_of(crop: Crop, evidence: Evidence | None, detector: Detector) -> Evidence | None:
+def with_view_of(
+    crop: Crop, evidence: Evidence | None, detector: Detector, hysteresis: bool
+) -> Evidence | None:
     """The costly step. It may run on another thread, so it changes nothing."""
     view = detector.view(crop)
     if view is None:
         return evidence
     alone = detector.namer.verdict(view)
-    # A view that tells much outweighs several that are large but doubtful.
-    weighted = quality_of(crop) * (0.05 + alone.confidence) ** 2, view
+    # To weigh views by how sure they are of a make would favour those that are wrongly sure.
+    weighted = quality_of(crop) * (0.05 + alone.presence), view
     if evidence is None or _is_another_machine(view, alone, evidence):
         return Evidence(alone, [weighted])
     best = sorted([*evidence.views, weighted], key=lambda pair: -pair[0])[:MOST_VIEWS]
     together = features.merged([view for _, view in best], [weight for weight, _ in best])
-    lettering = [*together.lettering, *view.lettering, *evidence.verdict.matched]
-    together = replace(together, lettering=list(dict.fromkeys(lettering)))
-    return Evidence(detector.namer.verdict(together, evidence.verdict), best)
+    lines = dict.fromkeys([*together.lettering, *view.lettering, *evidence.verdict.matched])
+    together = replace(together, lettering=cross_checked(list(lines)))
+    shown = evidence.verdict if hysteresis else None
+    return Evidence(detector.namer.verdict(together, shown), best)
 
 
 def _is_another_machine(view: View, verdict: Verdict, evidence: Evidence) -> bool:

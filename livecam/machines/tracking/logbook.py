@@ -184,6 +184,8 @@ class _Piece:
             track.appearance,
             track.detections,
             track.time_lapse,
+            track.view_weight,
+            track.after_cut,
             self._moved,
             list(self._motion_spans),
         )

@@ -30,7 +30,7 @@ def skimmed_machines(
     skimmer: Skimmer, start: float, detector: Detector
 ) -> Iterator[tuple[Frame, list[Machine]]]:
     """`scan` and the look-ahead both read a file like this, so that they agree."""
-    with closing(Tracker(detector)) as tracker:
+    with closing(Tracker(detector, hysteresis=False)) as tracker:
         for frame in skimmer.frames(start):
             yield frame, tracker.update(frame)
 

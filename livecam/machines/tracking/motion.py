@@ -15,6 +15,8 @@ RESHAPING, ACCELERATION, FLOW_DRIFT = 0.12, 0.15, 0.2
 SPEED_CHANGE = 0.3
 # A new machine may be crossing this share of the frame, or its own length, in a second.
 UNKNOWN_SPEED = 0.2
+PARKED_SPEED = 0.06
+"""In its own lengths a second."""
 # Optical flow measures the speed over about this many seconds.
 _FLOW_SECONDS = 0.3
 # A side that is this near the frame's edge is where the frame cuts the machine off.
@@ -57,6 +59,10 @@ class Motion:
     @property
     def share_in_view(self) -> float:
         return boxes.area(boxes.clipped(self.box, self.frame)) / max(boxes.area(self.box), 1)
+
+    def keeps_pace_with(self, other: "Motion") -> bool:
+        difference = np.hypot(*(self.state[4:] - other.state[4:]))
+        return other.speed > PARKED_SPEED and bool(difference < np.hypot(*other.state[4:]) / 2)
 
     def reversed(self) -> "Motion":
         """With time running the other way."""

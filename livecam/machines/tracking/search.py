@@ -17,7 +17,7 @@ from livecam.machines.tracking.motion import Motion
 from livecam.machines.tracking.track import STAY_CHANCE, Track
 
 # A new detection needs this score to begin a track; a known one is kept on any.
-NEW_SCORE = 0.3
+NEW_SCORE = 0.25
 # A detection may continue a track up to this surprise, the chi-squared limit for one in 2,000.
 GATE = 10.0
 # Below this surprise, it is plainly where the track is, and is not checked for its paint.
@@ -62,6 +62,8 @@ class PassContext:
     """Counts from the last cut."""
     glimpses: tuple[flow.Glimpse, flow.Glimpse]
     """At the pass before, and now."""
+    earlier: list[Image]
+    """The frames just before this one."""
 
 
 def detection_pass(
@@ -79,7 +81,8 @@ def detection_pass(
         plain = [state for state, x in zip(known, row, strict=True) if x < _PLAIN_SURPRISE]
         wanted = any(state.wants_crop for state in plain) or len(plain) != 1
         worth_it = detection.score >= NEW_SCORE or (row <= GATE).any()
-        crops.append(detector.crop(image, detection) if wanted and worth_it else None)
+        is_cropped = wanted and worth_it
+        crops.append(detector.crop(image, detection, context.earlier) if is_cropped else None)
     owners = _assigned(known, surprises, crops)
     return [
         Observation(

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from livecam import flow
+from livecam import boxes, flow
 from livecam.boxes import Box
 from livecam.images import Colors, Size
 from livecam.machines.brands.features import Crop
@@ -25,14 +25,16 @@ SWAP_LEVELS = 6
 # Chances of being a machine: to be believed on one crop, to be shown, and to stay shown.
 SURE_CHANCE, SHOW_CHANCE, STAY_CHANCE = 0.9, 0.5, 0.15
 # The big models are not loaded for less than this chance, held over several crops.
-VIEW_CHANCE = 0.4
+VIEW_CHANCE = 0.2
+_TRAILER_MARGIN = 0.25
 _LEAST_IN_VIEW = 0.15
 _LONGEST_BACKDATING_SECONDS = 1.5
 _REPAINT_DISTANCE = 45
 
 
 class Track:
-    def __init__(self, box: Box, frame: Size, time: float) -> None:
+    def __init__(self, box: Box, frame: Size, time: float, after_cut: bool) -> None:
+        self.after_cut = after_cut
         self.id = 0
         """Given when it is first shown."""
         self.motion = Motion.starting(box, frame)
@@ -44,7 +46,7 @@ class Track:
         self.detections, self.time_lapse = 1, 1.0
         self.screening = 0.0
         """The small network's chance that it is a machine."""
-        self.shown = False
+        self.shown = self.towed = False
         self.swatches: Colors = np.empty((0, 3), np.uint8)
         self.evidence: Evidence | None = None
         self.schedule = ViewSchedule()
@@ -61,12 +63,26 @@ class Track:
 
     @property
     def facts(self) -> TrackFacts:
-        return TrackFacts(self.appearance, self.detections, self.time_lapse, self.first_found)
+        return TrackFacts(
+            self.appearance,
+            self.detections,
+            self.time_lapse,
+            self.first_found,
+            self.evidence.weight if self.evidence else 0.0,
+            self.after_cut,
+        )
 
     @property
     def is_lost(self) -> bool:
         left = self.misses > 0 and self.motion.share_in_view < 1 / 2
         return left or self.misses >= LOST_AFTER_MISSES
+
+    def is_towed_by(self, other: "Track") -> bool:
+        """A trailer has wheels too, but looks less like a machine than what it moves with."""
+        if self.verdict.brand or self.screening > other.screening - _TRAILER_MARGIN:
+            return False
+        coupled = boxes.shared_area(boxes.grown(self.box, 0.1), boxes.grown(other.box, 0.1)) > 0
+        return coupled and (self.towed or self.motion.keeps_pace_with(other.motion))
 
     def follow(self, before: flow.Glimpse, after: flow.Glimpse, seconds: float) -> bool:
         """Move with the picture. False if it is gone, or something else has taken its place."""
@@ -107,11 +123,11 @@ class Track:
 
     def add_evidence(self, evidence: Evidence) -> None:
         self.evidence, verdict = evidence, evidence.verdict
-        self.schedule.back_off(bool(verdict.brand) or verdict.presence < STAY_CHANCE)
+        self.schedule.back_off(verdict.confidence > SURE_CHANCE or verdict.presence < STAY_CHANCE)
 
     def wants_view(self, time: float) -> bool:
         worth_it = self.shown or self._passes_screening(VIEW_CHANCE)
-        return worth_it and self.schedule.is_due(time, self.time_lapse)
+        return worth_it and not self.towed and self.schedule.is_due(time, self.time_lapse)
 
     def decide_if_shown(self, can_name: bool) -> None:
         """Where the big models will have their say, only a sure box is shown before that."""

@@ -1,6 +1,7 @@
 """Machines in video: a detection pass a few times a second, a few views of each, and tracks."""
 
 import math
+from collections import deque
 from dataclasses import replace
 from itertools import count
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from livecam import boxes, change, flow
 from livecam.frame import Frame
+from livecam.images import Image
 from livecam.machines.detector import Detector, as_machine
 from livecam.machines.machine import Machine
 from livecam.machines.tracking.evidence import Evidence, with_view_of
@@ -24,6 +26,9 @@ LIVE_PASS_SECONDS, FILE_PASS_SECONDS = 0.2, 0.3
 _LONGEST_FLOW_SECONDS = 0.25
 # Where frame after frame leaps, each is taken to stand for at least this much of life.
 _TIME_LAPSE_SECONDS = 1.0
+# Lettering is read on this many frames together.
+_STACKED_FRAMES = 3
+_NEW_SHOT_SECONDS = 1.5
 
 
 class Tracker:
@@ -32,8 +37,9 @@ class Tracker:
     Live, each has a thread of its own, and no frame waits for either.
     """
 
-    def __init__(self, detector: Detector, live: bool = False) -> None:
-        self._detector = detector
+    def __init__(self, detector: Detector, live: bool = False, hysteresis: bool = True) -> None:
+        """`hysteresis` steadies names that are shown as they come. A last word needs none."""
+        self._detector, self._hysteresis = detector, hysteresis
         self._interval = LIVE_PASS_SECONDS if live else FILE_PASS_SECONDS
         self._detecting = Sideline[list[Observation]]("detect", background=live)
         self._naming = Sideline[Evidence | None]("name", background=live)
@@ -44,8 +50,9 @@ class Tracker:
         self._cuts, self._leaps = flow.Jolts(flow.CUT_CHANGE), change.LeapWatch()
         self._outages = OutageWatch()
         self._before: tuple[flow.Glimpse, float] | None = None
-        self._pass_time = -math.inf
+        self._pass_time = self._cut_time = -math.inf
         self._at_pass: flow.Glimpse | None = None
+        self._earlier = deque[Image](maxlen=_STACKED_FRAMES - 1)
 
     def update(self, frame: Frame) -> list[Machine]:
         seconds = self._follow(frame)
@@ -55,10 +62,12 @@ class Tracker:
             self._start_pass(frame)
             self._collect_pass()
         self._tracks = [track for track in self._tracks if not track.is_lost]
+        self._earlier.append(frame.image)
         self._name(frame.time)
         for track in self._tracks:
             track.glide(seconds)
-        shown = sorted((t for t in self._tracks if t.shown), key=lambda t: -boxes.area(t.box))
+        shown = [track for track in self._tracks if track.shown and not track.towed]
+        shown.sort(key=lambda track: -boxes.area(track.box))
         return [self._as_machine(track) for track in shown]
 
     def is_ready(self, _frame: Frame, _patience: float) -> bool:
@@ -83,7 +92,8 @@ class Tracker:
         cut = self._cuts.is_sudden(np.median(cv2.absdiff(before.thumbnail(), glimpse.thumbnail())))
         if self._outages.before(frame) or cut or frame.jumped or before.size != glimpse.size:
             self._tracks, self._stale, self._passes_in_scene = [], True, count()
-            self._pass_time = -math.inf
+            self._pass_time, self._cut_time = -math.inf, frame.time if cut else -math.inf
+            self._earlier.clear()
         elif seconds > _LONGEST_FLOW_SECONDS:
             for track in self._tracks:
                 track.leap(seconds, 1.0)
@@ -106,7 +116,8 @@ class Tracker:
         assert self._before is not None
         now = self._before[0]
         glimpses, self._at_pass = (self._at_pass or now, now), now
-        context = PassContext(next(self._passes), next(self._passes_in_scene), glimpses)
+        numbers = next(self._passes), next(self._passes_in_scene)
+        context = PassContext(*numbers, glimpses, list(self._earlier))
         self._detecting.start(detection_pass, self._detector, frame.image, known, context)
 
     def _collect_pass(self) -> None:
@@ -118,6 +129,8 @@ class Tracker:
         for observation in observations:
             self._absorb(observation)
         self._drop_doubles()
+        for track in self._tracks:
+            track.towed = any(other.shown and track.is_towed_by(other) for other in self._tracks)
 
     def _absorb(self, observation: Observation) -> None:
         track, box = observation.track, observation.detection.box
@@ -127,7 +140,8 @@ class Tracker:
             return
         if track is None:
             assert self._at_pass is not None
-            track = Track(box, self._at_pass.size, self._pass_time)
+            after_cut = self._pass_time - self._cut_time < _NEW_SHOT_SECONDS
+            track = Track(box, self._at_pass.size, self._pass_time, after_cut)
             self._tracks.append(track)
         crop, swatches = observation.close_up
         track.add_crop(crop, self._detector.screened(crop.screening), swatches, self._pass_time)
@@ -145,7 +159,7 @@ class Tracker:
                 return
             track = min(due, key=lambda t: (t.schedule.viewed_at, -boxes.area(t.box)))
             self._being_named, crop = track, track.schedule.take(time)
-            self._naming.start(with_view_of, crop, track.evidence, self._detector)
+            self._naming.start(with_view_of, crop, track.evidence, self._detector, self._hysteresis)
 
     def _drop_doubles(self) -> None:
         """Of two tracks that lie on one machine, the better known stays."""

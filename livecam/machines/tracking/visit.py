@@ -16,7 +16,7 @@ from livecam.boxes import Box
 from livecam.images import Doubles, Size
 from livecam.machines.machine import Machine
 from livecam.machines.tracking.appearance import Appearance
-from livecam.machines.tracking.motion import Motion
+from livecam.machines.tracking.motion import PARKED_SPEED, Motion
 
 Span = tuple[float, float]
 
@@ -26,8 +26,10 @@ MOST_JOIN_COST = 7.0
 # What a second unseen adds to that cost, and one for which it would have been out of the frame.
 _GAP_COST, _AWAY_COST = 0.6, 4.0
 _OTHER_MAKE_COST = 6.0
-# In its own lengths a second.
-_PARKED_SPEED = 0.06
+# Across a cut its place tells nothing, so it must look the same.
+_CUT_COST = 5.0
+# A name this sure stands, even where the machine is seen better at another time.
+_SURE_CONFIDENCE = 0.9
 # The motion at each end of a piece comes from this many points, over this many seconds.
 _END_POINTS, _END_SECONDS = 6, 1.5
 # Pieces whose boxes overlap this much while both last are of one machine.
@@ -62,6 +64,9 @@ class Visit:
     appearance: Appearance
     detections: int
     time_lapse: float = 1.0
+    view_weight: float = 0.0
+    """How well the big models have seen it."""
+    after_cut: bool = False
     moved: bool = False
     motion_spans: list[Span] = field(default_factory=list)
     """When anything moved within its box."""
@@ -99,7 +104,7 @@ class Visit:
 
     @property
     def may_be_parked_unseen(self) -> bool:
-        return not self.vacated and self.departure.speed < _PARKED_SPEED
+        return not self.vacated and self.departure.speed < PARKED_SPEED
 
     def box_at(self, time: float) -> Box:
         return boxes_along(self.path, [time]).ravel()
@@ -113,7 +118,7 @@ class Visit:
         )
 
     def followed_by(self, later: "Visit") -> "Visit":
-        surer = max(self, later, key=lambda v: (bool(v.machine.brand), v.machine.confidence))
+        surer = max(self, later, key=_standing)
         last = later if later.end >= self.end else self
         gone = (self.vanished or self.vacated) and later.start - self.end > _DRAWN_GAP_SECONDS
         apart = boxes.iou(self.path[0, 1:], last.path[-1, 1:]) < 0.2
@@ -125,6 +130,8 @@ class Visit:
             path=np.concatenate([self.path, later.path[later.path[:, 0] > self.end]]),
             machine=replace(surer.machine, id=self.machine.id),
             appearance=surer.appearance,
+            view_weight=surer.view_weight,
+            after_cut=self.after_cut,
             detections=self.detections + later.detections,
             moved=self.moved or later.moved or apart,
             motion_spans=merged_spans(self.motion_spans + later.motion_spans, IDLE_SECONDS),
@@ -140,6 +147,11 @@ class Visit:
     def _samples(self, first: float, last: float) -> Doubles:
         times = np.linspace(first, last, min(_END_POINTS, self.detections))
         return np.column_stack([times, boxes_along(self.path, times)])
+
+
+def _standing(visit: Visit) -> tuple[bool, float, bool]:
+    named = visit.machine.brand is not None
+    return named and visit.machine.confidence > _SURE_CONFIDENCE, visit.view_weight, named
 
 
 def boxes_along(path: Doubles, times: Sequence[float] | Doubles) -> Doubles:
@@ -224,9 +236,11 @@ def _motion_cost(earlier: Visit, later: Visit) -> float:
         common = min(earlier.end, later.end) - later.start
         return 0.0 if seconds_together(earlier.path, later.path) >= common / 2 else math.inf
     cost = math.inf
-    if earlier.may_be_parked_unseen and later.arrival.speed < _PARKED_SPEED:
+    if earlier.may_be_parked_unseen and later.arrival.speed < PARKED_SPEED:
         cost = _GAP_COST * LONGEST_GAP_SECONDS + earlier.departure.surprise(later.arrival.box)
     if gap * time_lapse <= LONGEST_GAP_SECONDS:
+        if earlier.vanished and later.after_cut:
+            cost = min(cost, _CUT_COST + _GAP_COST * gap)
         expected = earlier.departure.predicted(max(gap, 0), time_lapse)
         each_second = _GAP_COST + _AWAY_COST * (1 - expected.share_in_view)
         cost = min(cost, expected.surprise_at(later.arrival) + each_second * gap * time_lapse)

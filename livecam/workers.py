@@ -117,7 +117,8 @@ def _threads(count: int) -> Iterator[Workers]:
 def _processes(count: int) -> Iterator[Workers]:
     import loky  # Unlike the standard pool, it asks no `__main__` guard of the user's script.
 
-    environment = {"OPENBLAS_NUM_THREADS": "1"}
+    # loky takes growth of 300 MB for a leak and restarts the worker, but the models need more.
+    environment = {"OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
     pool = loky.ProcessPoolExecutor(
         count, initializer=_serve_only, initargs=(os.getpid(),), env=environment
     )

@@ -18,7 +18,7 @@ from livecam.archive.store import Store
 from livecam.archive.videos import Part, Video
 from livecam.machines.brands.namer import UNKNOWN
 from livecam.machines.machine import Machine
-from livecam.machines.tracking.visit import Picture, Visit, joined, merged_spans
+from livecam.machines.tracking.visit import Picture, Visit, joined, merged_spans, settled
 
 # A corrected visit gives way to a later scan's only if that covers this much of its time.
 _COVERED_SHARE = 0.9
@@ -199,7 +199,7 @@ class Archive:
 
     def _place(self, chain: Chain) -> list[Placed]:
         pieces = (v.shifted(k.offset) for k in chain.links for part in k.parts for v in part.visits)
-        visits = [visit for visit in joined(pieces) if not visit.is_flicker]
+        visits = settled(joined(pieces))
         known = [(one, link) for link in chain.links for one in self._by_video[link.video.key]]
         anchors = [(one, np.add(one.anchor, [link.offset, 0, 0, 0, 0])) for one, link in known]
         own, shared = identities.matched(anchors, visits)

@@ -20,7 +20,7 @@ from livecam.machines.brands.fleet import Lesson, lesson_crop
 from livecam.machines.brands.namer import NO_MACHINE
 from livecam.machines.detector import Detector
 from livecam.machines.network import finder
-from livecam.machines.tracking.visit import Visit
+from livecam.machines.tracking.visit import Visit, settled
 from livecam.machines.training.photos import UNLABELLED, Photo, digest, read_folder
 from livecam.progress import Progress, tracked
 from livecam.sinks.pictures import jpeg_bytes
@@ -138,7 +138,7 @@ def _from_photo(photo: Photo, detector: Detector) -> list[Lesson]:
 
 def _from_video(file: Photo, detector: Detector) -> list[Lesson]:
     part, jpegs = visits_in(file.path, 0.0, math.inf, detector, VIEWS_PER_VIDEO)
-    visits = [visit for visit in part.visits if not visit.is_flicker]
+    visits = settled(part.visits)
     crops = max(visits, key=_prominence).crops if visits else []
     return [Lesson(file.name, file.source, jpegs[c.digest], c.box, c.digest) for c in crops]
 

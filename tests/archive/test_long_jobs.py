@@ -91,8 +91,8 @@ def test_only_what_has_changed_is_scanned_again():
     assert again() == (0, both)
     Path("in/b.mp4").rename("in/c.mp4")
     film("in/a.mp4", yard(10))
-    assert again() == (1, [("c.mp4", "claas")])
-    assert len(list(Path("out/stills").iterdir())) == 1
+    assert again() == (1, [both[0], ("c.mp4", "claas")])
+    assert len(list(Path("out/stills").iterdir())) == 2
 
 
 def test_sightings_clips_and_edits_outlive_their_videos():

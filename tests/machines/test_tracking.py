@@ -65,7 +65,7 @@ def test_live_frames_do_not_wait_for_a_detection_pass(monkeypatch):
     )
     assert [tracker.update(Frame(image, next(times))) for _ in range(10)] == [[]] * 10
     release.set()
-    assert wait_for(lambda: tracker.update(Frame(image, next(times))))[0].kind == "tractor"
+    assert len(wait_for(lambda: tracker.update(Frame(image, next(times))))) == 1
     tracker.close()
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from types import SimpleNamespace
 from threading import Event
 
 import numpy as np
@@ -202,7 +203,8 @@ def test_a_camera_plays_during_the_download_and_finds_machines_after_it(hub, mon
     monkeypatch.setattr(models, "cache_folder", Path.cwd)
     monkeypatch.setattr(models, "_shared", {})
     image, times = sample(), iter(np.arange(0, 9999, 0.25))
-    with Pipeline(Settings(), live=True) as pipeline:
+    camera = SimpleNamespace(reader=SimpleNamespace(live=True))
+    with Pipeline(Settings(), camera) as pipeline:
         wait_for(lambda: hub.requests)
         assert pipeline.step(Frame(image, next(times))).machines == []
         assert "Downloading" in pipeline.hindrance

@@ -20,10 +20,13 @@ from livecam.sources.outages import OutageWatch
 _GLANCE_SECONDS = 0.3
 # A box stirs when this part of it changes, and has moved when it so little overlaps its place.
 _STIRRED_SHARE, _MOVED_IOU = 0.08, 0.55
+_PART_SHARE, _SAME_SIDE = 0.9, 0.04
 # With this part of the scene changed, the camera may have moved.
 _PAN_SHARE = 0.1
 # A place is empty when it has this share of its light, and correlates less with the machine.
 _LIT_SHARE, _SAME_PICTURE_CORRELATION = 0.6, 0.5
+_COVERED_LEVELS, _COVERED_SHARE = 30, 0.25
+_RESTING_SECONDS = 1.0
 
 
 class Logbook:
@@ -39,7 +42,7 @@ class Logbook:
         self._illustrated = illustrated
         self._open: dict[int, _Piece] = {}
         self._places: dict[int, flow.Glimpse] = {}
-        """For visits that ended at rest, by their id: the scene when they were last seen."""
+        """For visits that ended at rest, by their id: the scene while they stood in it."""
         self._watch, self._began, self._outages = change.ChangeWatch(), math.inf, OutageWatch()
         self._changed_at: np.ndarray = np.empty((0, 0))
         self._glance: tuple[flow.Glimpse, float] | None = None
@@ -112,9 +115,10 @@ class Logbook:
         at_rest, watched = self._changed_at.max(), {}
         for index in range(max(0, len(self.visits) - visits.CANDIDATES), len(self.visits)):
             visit = self.visits[index]
-            if scene := self._places.get(visit.machine.id):
+            scene = self._places.get(visit.machine.id)
+            if scene and visit.last_place is not None:
                 long_enough = time - max(at_rest, visit.end) >= visits.LONGEST_GAP_SECONDS
-                if long_enough and _is_empty(visit.path[-1, 1:], scene, self._glance[0]):
+                if long_enough and _is_empty(visit.last_place, scene, self._glance[0]):
                     self.visits[index] = replace(visit, vacated=True)
                 else:
                     watched[visit.machine.id] = scene
@@ -127,11 +131,22 @@ class Logbook:
         return float(times[int((1 - _STIRRED_SHARE) * len(times))])
 
 
+def _is_part(first: Box, second: Box) -> bool:
+    """One lies within the other, and two of their sides are in the same place."""
+    reach = _SAME_SIDE * max(boxes.extent(first).max(), boxes.extent(second).max())
+    same_sides = np.count_nonzero(np.abs(first - second) < reach)
+    return bool(same_sides >= 2 and boxes.containment(first, second) > _PART_SHARE)
+
+
 def _is_empty(box: Box, taken: flow.Glimpse, now: flow.Glimpse) -> bool:
     before, after = (cv2.cvtColor(one.thumbnail(box), cv2.COLOR_BGR2GRAY) for one in (taken, now))
     correlation = cv2.matchTemplate(before, after, cv2.TM_CCOEFF_NORMED)[0, 0]
     lit = now.grey.mean() > max(_LIT_SHARE * taken.grey.mean(), change.DARK_LEVEL)
-    return bool(lit and correlation < _SAME_PICTURE_CORRELATION)
+    # What covers a machine covers its surroundings too.
+    differs = cv2.absdiff(taken.grey, now.grey) > _COVERED_LEVELS
+    inner, outer = (boxes.cropped(differs, boxes.grown(box, x) * now.scale) for x in (0.1, 0.4))
+    covered = outer.sum() - inner.sum() > _COVERED_SHARE * (outer.size - inner.size)
+    return bool(lit and not covered and correlation < _SAME_PICTURE_CORRELATION)
 
 
 class _Piece:
@@ -153,15 +168,20 @@ class _Piece:
             self.hold_until(time)
             self.missed = True
             return
-        self.machine, self.scene, self.missed, self._time = machine, scene, False, time
+        self.machine, self.missed, self._time = machine, False, time
+        if stirred < time - _RESTING_SECONDS or self._anchored >= time - _RESTING_SECONDS:
+            self.scene = scene
         box = np.array(machine.box, float)
         self.path.add(time, box)
         if stirred >= self._start:
             latest = [*self._motion_spans[-1:], (stirred, stirred)]
             self._motion_spans[-1:] = visits.merged_spans(latest, visits.IDLE_SECONDS)
-        if boxes.iou(self.anchor, box) < _MOVED_IOU:  # Or else only its box has changed.
-            self._moved |= stirred >= self._anchored
-            self.anchor, self._anchored = box, time
+        if boxes.iou(self.anchor, box) < _MOVED_IOU:
+            # A box also changes by itself, and when its machine is covered or uncovered.
+            is_part = _is_part(self.anchor, box)
+            self._moved |= stirred >= self._anchored and not is_part
+            if not is_part or boxes.area(box) > boxes.area(self.anchor):
+                self.anchor, self._anchored = box, time
 
     def stand_still(self, seconds: float) -> None:
         if seconds and not self.missed:

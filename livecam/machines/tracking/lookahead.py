@@ -21,7 +21,7 @@ HORIZON_SECONDS = 60.0
 # More views would hardly change a name that is this sure, so it is drawn without waiting for them.
 SURE_CONFIDENCE = 0.97
 # A machine is shown, and its visit dated back, at most about this long after it is first found.
-_LEAD_SECONDS = 2.0
+_LEAD_SECONDS = 2.5
 _REPORT_SECONDS = 0.5
 _POLL_SECONDS = 0.05
 
@@ -82,7 +82,7 @@ class Lookahead:
         self.is_ready(frame, None)
         shown = []
         for visit in self._report.visits:
-            if not visit.is_flicker and visit.start < frame.time + 1e-3 < visit.end + 1e-3:
+            if visit.start < frame.time + 1e-3 < visit.end + 1e-3:
                 shown.append(replace(visit, machine=self._as_drawn(visit, frame.time)))
         return visits.machines_at(frame.time, shown)
 
@@ -146,10 +146,10 @@ class Lookahead:
                 logbook.add(frame, machines)
                 if frame.time - reported >= _REPORT_SECONDS:
                     logbook.forget_before(reported - HORIZON_SECONDS)
-                    self._send(_Report(frame.time, logbook.so_far()))
+                    self._send(_Report(frame.time, visits.settled(logbook.so_far())))
                     reported = frame.time
             logbook.close(skimmer.reached)
-        self._send(_Report(math.inf, logbook.visits))
+        self._send(_Report(math.inf, visits.settled(logbook.visits)))
 
     def _send(self, report: _Report | BaseException) -> None:
         while True:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from livecam import boxes
 from livecam.boxes import Box
@@ -15,8 +16,7 @@ RESHAPING, ACCELERATION, FLOW_DRIFT = 0.12, 0.15, 0.2
 SPEED_CHANGE = 0.3
 # A new machine may be crossing this share of the frame, or its own length, in a second.
 UNKNOWN_SPEED = 0.2
-PARKED_SPEED = 0.06
-"""In its own lengths a second."""
+_PARKED_SPEED = 0.06  # In its own lengths a second.
 # Optical flow measures the speed over about this many seconds.
 _FLOW_SECONDS = 0.3
 # A side that is this near the frame's edge is where the frame cuts the machine off.
@@ -62,7 +62,7 @@ class Motion:
 
     def keeps_pace_with(self, other: "Motion") -> bool:
         difference = np.hypot(*(self.state[4:] - other.state[4:]))
-        return other.speed > PARKED_SPEED and bool(difference < np.hypot(*other.state[4:]) / 2)
+        return other.speed > _PARKED_SPEED and bool(difference < np.hypot(*other.state[4:]) / 2)
 
     def reversed(self) -> "Motion":
         """With time running the other way."""
@@ -112,13 +112,15 @@ class Motion:
 
     def _loosened(self, box: Box) -> Doubles:
         """A side at the frame's edge, now or before, says little about the machine's own."""
-        edges, reach = np.array([0, 0, *self.frame]), _EDGE_SHARE * max(self.frame)
-        inwards = np.array([1, 1, -1, -1])
-        cut = (np.minimum(inwards * (box - edges), inwards * (self.box - edges)) < reach).astype(
-            float
-        )
+        cut = cut_sides(box, self.frame) | cut_sides(self.box, self.frame)
         slack = max(_size(box), _size(self.box)) ** 2 * cut
         return np.asarray(self.covariance + np.diag([*slack, 0, 0]))
+
+
+def cut_sides(sides: Doubles, frame: Size) -> NDArray[np.bool_]:
+    """Of a box, or of each row of boxes: where the frame may cut the machine off."""
+    inwards = np.array([1, 1, -1, -1]) * (sides - [0, 0, *frame])
+    return np.asarray(inwards < _EDGE_SHARE * max(frame))
 
 
 def _size(box: Box) -> float:

@@ -25,7 +25,9 @@ SWAP_LEVELS = 6
 # Chances of being a machine: to be believed on one crop, to be shown, and to stay shown.
 SURE_CHANCE, SHOW_CHANCE, STAY_CHANCE = 0.9, 0.5, 0.15
 # The big models are not loaded for less than this chance, held over several crops.
-VIEW_CHANCE = 0.2
+VIEW_CHANCE = 0.25
+# Or for a box that the finder keeps giving: a crop of a few pixels tells the screening little.
+_INSISTENT_CROPS, _INSISTENT_SCORE = 3, 0.5
 _TRAILER_MARGIN = 0.25
 _LEAST_IN_VIEW = 0.15
 _LONGEST_BACKDATING_SECONDS = 1.5
@@ -46,6 +48,7 @@ class Track:
         self.detections, self.time_lapse = 1, 1.0
         self.screening = 0.0
         """The small network's chance that it is a machine."""
+        self.finder_score = 0.0
         self.shown = self.towed = False
         self.swatches: Colors = np.empty((0, 3), np.uint8)
         self.evidence: Evidence | None = None
@@ -117,6 +120,7 @@ class Track:
         self.crops, self.cropped_at = self.crops + 1, time
         share = 1 / min(self.crops, REMEMBERED_CROPS)
         self.screening += share * (screening - self.screening)
+        self.finder_score += share * (crop.screening["finder"] - self.finder_score)
         self._colours = self._colours + share * (crop.colours - self._colours)
         self.schedule.offer(crop)
         self._repaint(swatches)
@@ -126,7 +130,8 @@ class Track:
         self.schedule.back_off(verdict.confidence > SURE_CHANCE or verdict.presence < STAY_CHANCE)
 
     def wants_view(self, time: float) -> bool:
-        worth_it = self.shown or self._passes_screening(VIEW_CHANCE)
+        insists = self.crops >= _INSISTENT_CROPS and self.finder_score > _INSISTENT_SCORE
+        worth_it = self.shown or insists or self._passes_screening(VIEW_CHANCE)
         return worth_it and not self.towed and self.schedule.is_due(time, self.time_lapse)
 
     def decide_if_shown(self, can_name: bool) -> None:

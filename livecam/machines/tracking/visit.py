@@ -16,7 +16,7 @@ from livecam.boxes import Box
 from livecam.images import Doubles, Size
 from livecam.machines.machine import Machine
 from livecam.machines.tracking.appearance import Appearance
-from livecam.machines.tracking.motion import PARKED_SPEED, Motion
+from livecam.machines.tracking.motion import Motion, cut_sides
 
 Span = tuple[float, float]
 
@@ -30,12 +30,18 @@ _OTHER_MAKE_COST = 6.0
 _CUT_COST = 5.0
 # A name this sure stands, even where the machine is seen better at another time.
 _SURE_CONFIDENCE = 0.9
+# A machine rests when its box keeps this share of its place for this long. What passes in front
+# of it may take the last figure to cover it.
+_SAME_BOX_SHARE, _RESTING_SECONDS, _COVERING_SECONDS, _PLACE_POINTS = 0.8, 1.2, 10.0, 21
 # The motion at each end of a piece comes from this many points, over this many seconds.
 _END_POINTS, _END_SECONDS = 6, 1.5
 # Pieces whose boxes overlap this much while both last are of one machine.
 SAME_PLACE_IOU = 0.4
 # What is briefer and found less often, and has no name, is more often a flicker than a machine.
 _SHORTEST_SECONDS, _LEAST_DETECTIONS = 0.7, 3
+# So is what peeps in at the frame's edge, and stays within this share of its width and height.
+_SLIVER_SHARE, _SHORTEST_SLIVER_SECONDS = 0.4, 1.2
+_LONGEST_ENTRY_SECONDS, _ENTRY_POINTS = 2.0, 41
 # A machine is not drawn through a longer gap if it is known to have gone.
 _DRAWN_GAP_SECONDS = 0.7
 IDLE_SECONDS = 30.0
@@ -89,8 +95,23 @@ class Visit:
 
     @property
     def is_flicker(self) -> bool:
-        brief = self.end - self.start < _SHORTEST_SECONDS and self.detections < _LEAST_DETECTIONS
+        seconds, sides = self.end - self.start, self.path[:, 1:]
+        reach = sides[:, 2:].max(axis=0) - sides[:, :2].min(axis=0)
+        if (reach < _SLIVER_SHARE * np.array(self.frame)).all() and cut_sides(sides, self.frame).any():
+            return seconds < _SHORTEST_SLIVER_SECONDS
+        brief = seconds < _SHORTEST_SECONDS and self.detections < _LEAST_DETECTIONS
         return brief and self.machine.brand is None
+
+    def trimmed(self) -> "Visit":
+        """To the time for which half of the machine is in the frame."""
+        reach = min(_LONGEST_ENTRY_SECONDS / self.time_lapse, self.end - self.start)
+        start = self._half_in_view(self.start, self.start + reach)
+        end = self._half_in_view(self.end, self.end - reach)
+        if end <= start:
+            return self
+        inner = self.path[(self.path[:, 0] > start) & (self.path[:, 0] < end)]
+        ends = [[time, *self.box_at(time)] for time in (start, end)]
+        return replace(self, path=np.vstack([ends[0], inner, ends[1]]))
 
     @cached_property
     def arrival(self) -> Motion:
@@ -102,9 +123,17 @@ class Visit:
         samples = self._samples(self.end - self._end_seconds, self.end)
         return Motion.along(samples, self.frame, self.time_lapse)
 
+    @cached_property
+    def first_place(self) -> Box | None:
+        return self._place(self.start, min(self.start + _COVERING_SECONDS, self.end))
+
+    @cached_property
+    def last_place(self) -> Box | None:
+        return self._place(self.end, max(self.end - _COVERING_SECONDS, self.start))
+
     @property
     def may_be_parked_unseen(self) -> bool:
-        return not self.vacated and self.departure.speed < PARKED_SPEED
+        return not self.vacated and self.last_place is not None
 
     def box_at(self, time: float) -> Box:
         return boxes_along(self.path, [time]).ravel()
@@ -121,7 +150,7 @@ class Visit:
         surer = max(self, later, key=_standing)
         last = later if later.end >= self.end else self
         gone = (self.vanished or self.vacated) and later.start - self.end > _DRAWN_GAP_SECONDS
-        apart = boxes.iou(self.path[0, 1:], last.path[-1, 1:]) < 0.2
+        apart = boxes.containment(self.path[0, 1:], last.path[-1, 1:]) < 0.3
         stills = filter(None, (self.still, later.still))
         crops = {crop.digest: crop for crop in (*self.crops, *later.crops)}.values()
         most_crops = max(len(self.crops), len(later.crops))
@@ -143,6 +172,28 @@ class Visit:
     @property
     def _end_seconds(self) -> float:
         return min(_END_SECONDS / self.time_lapse, self.end - self.start)
+
+    def _half_in_view(self, outer: float, inner: float) -> float:
+        times = np.linspace(outer, inner, _ENTRY_POINTS)
+        sides = boxes_along(self.path, times)
+        areas = (sides[:, 2:] - sides[:, :2]).prod(axis=1)
+        if not cut_sides(sides[0], self.frame).any() or areas[0] >= areas.max() / 2:
+            return outer
+        return round(float(times[np.argmax(areas >= areas.max() / 2)]), 3)
+
+    def _place(self, outer: float, inner: float) -> Box | None:
+        """Where it stood, near one of its ends. Its box may have shrunk since, behind a lorry."""
+        times = np.linspace(inner, outer, _PLACE_POINTS)
+        sides = boxes_along(self.path, times)
+        resting = boxes_along(self.path, times + np.sign(inner - outer) * _RESTING_SECONDS)
+        for index, (time, box) in enumerate(zip(times, sides, strict=True)):
+            held = self.start <= time + np.sign(inner - outer) * _RESTING_SECONDS <= self.end
+            if not held or boxes.iou(box, resting[index]) < _SAME_BOX_SHARE:
+                continue
+            within = (boxes.shared_area(box, x) / max(boxes.area(x), 1) for x in sides[index:])
+            if min(within) >= _SAME_BOX_SHARE:
+                return np.asarray(box)
+        return None
 
     def _samples(self, first: float, last: float) -> Doubles:
         times = np.linspace(first, last, min(_END_POINTS, self.detections))
@@ -204,6 +255,11 @@ def attach(piece: Visit, visits_io: list[Visit]) -> None:
     visits_io.append(piece)
 
 
+def settled(visits: Iterable[Visit]) -> list[Visit]:
+    """As users see them, once they have been joined."""
+    return [visit.trimmed() for visit in visits if not visit.is_flicker]
+
+
 def joined(pieces: Iterable[Visit]) -> list[Visit]:
     visits: list[Visit] = []
     for piece in sorted(pieces, key=_beginning):
@@ -236,8 +292,9 @@ def _motion_cost(earlier: Visit, later: Visit) -> float:
         common = min(earlier.end, later.end) - later.start
         return 0.0 if seconds_together(earlier.path, later.path) >= common / 2 else math.inf
     cost = math.inf
-    if earlier.may_be_parked_unseen and later.arrival.speed < PARKED_SPEED:
-        cost = _GAP_COST * LONGEST_GAP_SECONDS + earlier.departure.surprise(later.arrival.box)
+    if not earlier.vacated and earlier.last_place is not None and later.first_place is not None:
+        surprise = Motion.starting(earlier.last_place, earlier.frame).surprise(later.first_place)
+        cost = _GAP_COST * LONGEST_GAP_SECONDS + surprise
     if gap * time_lapse <= LONGEST_GAP_SECONDS:
         if earlier.vanished and later.after_cut:
             cost = min(cost, _CUT_COST + _GAP_COST * gap)

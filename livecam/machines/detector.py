@@ -46,16 +46,8 @@ class Examination:
 
 
 class Detector:
-    def __init__(
-        self,
-        models: Models,
-        namer: Namer,
-        fleet: Fleet | None = None,
-        network: MobileNet | None = None,
-    ) -> None:
-        """`network` takes the place of the finder that ships."""
-        self.models, self.fleet = models, fleet
-        self._namer, self._network = namer, network
+    def __init__(self, models: Models, namer: Namer, fleet: Fleet | None = None) -> None:
+        self.models, self.fleet, self._namer = models, fleet, namer
         self._renewing = threading.Lock()
 
     @classmethod
@@ -95,7 +87,7 @@ class Detector:
 
     @property
     def network(self) -> MobileNet | None:
-        return self._network or self.models.mobilenet()
+        return self.models.mobilenet()
 
     @property
     def can_name(self) -> bool:

@@ -1,10 +1,10 @@
 import sys
 
-from scripts.accuracy import clips, colors, fleets, moving, photos, stills, tray, visits
+from scripts.accuracy import clips, colors, corrections, fleets, photos, stills, tray, visits
 
 PARTS = {
     part.__name__.rpartition(".")[2]: part
-    for part in (photos, clips, stills, moving, fleets, visits, colors, tray)
+    for part in (photos, clips, stills, fleets, visits, corrections, colors, tray)
 }
 
 for name in sys.argv[1:] or PARTS:

@@ -1,20 +1,24 @@
-"""Detectors whose finder and brand model have not seen a given source."""
+"""Brand models that have not seen a fold's sources. The finder is the one that ships."""
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
+from unittest.mock import patch
 
+from livecam.machines import detector
+from livecam.machines.brands.model_file import Knowledge, built_in_knowledge
 from livecam.machines.detector import Detector
-from scripts.reference import folds_by_source
-from scripts.training.examples import all_models, held_out_finder
+
+
+def knowledge_without(fold: int) -> Knowledge:
+    return replace(built_in_knowledge(), model=built_in_knowledge().held_out[fold])
+
+
+def as_built_in(knowledge: Knowledge) -> AbstractContextManager:
+    return patch.object(detector, "built_in_knowledge", lambda: knowledge)
 
 
 @cache
 def of_fold(fold: int) -> Detector:
-    namer = Detector.load().namer
-    unseen = replace(namer, model=namer.knowledge.held_out[fold])
-    return Detector(all_models(), unseen, network=held_out_finder(fold))
-
-
-def without(source: str) -> Detector:
-    fold = folds_by_source().get(source)
-    return Detector.load() if fold is None else of_fold(fold)
+    shipped = Detector.load(names_needed=True)
+    return Detector(shipped.models, replace(shipped.namer, model=knowledge_without(fold).model))

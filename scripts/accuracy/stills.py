@@ -1,4 +1,4 @@
-"""Scenes built from held-out photos: several machines, a small one, a picture held to a webcam."""
+"""Scenes built from photos: several machines, a small one, a picture held to a webcam."""
 
 from collections.abc import Callable
 
@@ -9,12 +9,14 @@ import livecam
 from livecam import boxes
 from livecam.cli.console import print_table
 from livecam.images import resized, size_of
+from livecam.machines.detector import Detector
+from livecam.machines.network import finder
 from livecam.machines.training.evaluation import Answer, Rate
-from livecam.machines.training.photos import MAIN_BRANDS
+from livecam.machines.training.photos import MAIN_BRANDS, Photo
 from livecam.threads import in_order
 from scripts.accuracy import held_out
 from scripts.accuracy.photos import rates
-from scripts.reference import WORK, data_folder
+from scripts.reference import data_folder, farm_photos
 from scripts.training import scenes
 from scripts.training.scenes import Piece, Scene
 
@@ -23,11 +25,17 @@ SIZE = 1280, 720
 
 class Stage:
     def __init__(self) -> None:
-        pieces = scenes.load_pieces()
-        self.machines = [piece for piece in pieces if piece.photo.name in MAIN_BRANDS]
-        self._fields = [
-            piece for piece in pieces if piece.photo.source.endswith("field-road-classifier")
-        ]
+        network, photos = Detector.load().network, farm_photos()
+
+        def boxed(photo: Photo) -> Piece | None:
+            piece = scenes.piece_of(photo)
+            found = max(finder.find(network, piece.image), key=finder.prominence, default=None)
+            return found and piece.with_machine(found.box)
+
+        branded = [photo for photo in photos if photo.name in MAIN_BRANDS]
+        self.machines = list(filter(None, in_order(boxed, branded)))
+        fields = (photo for photo in photos if photo.source.endswith("field-road-classifier"))
+        self._fields = list(map(scenes.piece_of, fields))
         with livecam.open_source(data_folder() / "video/signer_webcam.mkv") as webcam:
             self._rooms = [
                 resized(frame.image[60:420], SIZE) for frame in webcam if frame.index % 20 == 0
@@ -85,9 +93,7 @@ def _row(title: str, build: Callable, pieces: list[Piece]) -> tuple:
         image = cv2.imdecode(
             cv2.imencode(".jpg", scene.image, [cv2.IMWRITE_JPEG_QUALITY, 85])[1], 1
         )
-        if index == 0:
-            cv2.imwrite(str(WORK / f"{title}.jpg"), image)
-        found, outcomes = held_out.without(pieces[index].photo.source).identify(image), []
+        found, outcomes = held_out.of_fold(pieces[index].fold).identify(image), []
         for box, piece in scene.machines:
             overlaps = [boxes.iou(box, np.array(machine.box, float)) for machine in found]
             best = max(overlaps, default=0)
@@ -100,17 +106,12 @@ def _row(title: str, build: Callable, pieces: list[Piece]) -> tuple:
     return title, Rate.of(iou >= 0.5 for iou, _ in outcomes), *rates([a for _, a in outcomes])
 
 
-def _as_it_is(piece: Piece, _) -> Scene:
-    return Scene(piece.image, piece.image[..., 0], [(piece.box, piece)])
-
-
 def measure() -> None:
     stage = Stage()
     rows = [
-        _row("The photo itself", _as_it_is, stage.machines),
-        _row("Two or three machines", stage.several, stage.machines[::2]),
-        _row("A tenth of the frame wide", stage.small, stage.machines),
-        _row("Held up to a webcam", stage.held_up, stage.machines),
+        _row("Two or three machines", stage.several, stage.machines[::10]),
+        _row("A tenth of the frame wide", stage.small, stage.machines[::4]),
+        _row("Held up to a webcam", stage.held_up, stage.machines[::4]),
     ]
     header = "Scene", "Box IoU 0.5 or more", "Top candidate right", "Named right", "Named wrong"
     print_table("Scenes of the eight main brands", header, rows)

@@ -3,15 +3,16 @@
 import tempfile
 
 from livecam.cli.console import print_table
-from scripts.accuracy.visits import FULL_HD_YARD
 from scripts.benchmark import tools
+from scripts.footage.yard import Yard
 
+YARD = Yard(2, 1)
 # A name, the number of ten-second takes, one in how many has a visit, and the keyframes' distance.
 FOOTAGE = ("quiet", 33, 11, 2), ("quiet", 33, 11, 10), ("busy", 18, 1, 2)
 
 
 def row(name: str, takes: int, every: int, keyframes: int, times: int) -> tuple:
-    path, crossings = FULL_HD_YARD.film(f"{name}-x{times}", takes * times, every, keyframes)
+    path, crossings = YARD.film("visit", YARD.cast(6), takes * times, every, keyframes)
     in_view = sum(crossing.end - crossing.start for crossing in crossings) / (10 * takes * times)
     *timing, found = _timed(path)
     minutes = f"{takes * times / 6:.1f}"

@@ -1,14 +1,14 @@
-"""A yard camera: held-out machines cross a fixed, noisy background under changing light.
+"""A yard camera: photos of machines cross a fixed, noisy background under changing light.
 
 It is made of ten-second takes, each empty or with one visit, that are joined without encoding them
 again. The light repeats every minute, so that an empty take can be used many times.
 """
 
-import json
 import subprocess
-from dataclasses import asdict, dataclass
+import zlib
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import cv2
@@ -19,6 +19,7 @@ from livecam.images import Size, resized, scaled, size_of
 from scripts.accuracy.stills import Stage
 from scripts.reference import WORK
 from scripts.training import scenes
+from scripts.training.scenes import Piece
 
 TAKE, PHASES = 10, 6
 KEYFRAME_SECONDS = 2, 10
@@ -36,7 +37,7 @@ class Crossing:
 
 
 @cache
-def _stage() -> Stage:
+def stage() -> Stage:
     return Stage()
 
 
@@ -44,68 +45,79 @@ def _stage() -> Stage:
 class Yard:
     fold: int
     seed: int
-    visits: int
     size: Size = (1920, 1080)
     rate: int = 25
+    seconds: tuple[float, float] = (2, 7)
+    """Of the shortest crossing and the longest."""
+    both_ways: bool = False
+    """Machines that go left are mirrored, lettering and all."""
 
     @property
     def folder(self) -> Path:
-        return (WORK / f"yard-{self.fold}-{self.seed}-{self.size[1]}").resolve()
+        return (WORK / f"yard-{zlib.crc32(repr(self).encode()):08x}").resolve()
 
-    def film(self, name: str, takes: int, every: int, keyframes: int) -> tuple[Path, list]:
+    def cast(self, count: int) -> list[Piece]:
+        """Of its fold. Odd and even seeds share no machine."""
+        own = [piece for piece in stage().machines if piece.fold == self.fold][self.seed % 2 :: 2]
+        return list(np.random.default_rng(self.seed).permutation(own)[:count])
+
+    def film(
+        self, name: str, cast: list[Piece], takes: int, every: int, keyframes: int
+    ) -> tuple[Path, list[Crossing]]:
         """A video with a visit in one take of `every`, and its crossings."""
-        visits = self._takes()
-        path, names, crossings = self.folder / f"{name}-{keyframes}s.mp4", [], []
+        self.folder.mkdir(parents=True, exist_ok=True)
+        names, crossings = [], []
         for position in range(takes):
-            fitting = [n for n in range(self.visits) if n % PHASES == position % PHASES]
+            phase, offset = position % PHASES, TAKE * position
             if position % every == every // 2:
-                number = fitting[len(crossings) // PHASES % len(fitting)]
-                start, end, brand = visits[number].values()
-                crossings.append(Crossing(start + TAKE * position, end + TAKE * position, brand))
-                names.append(f"visit-{number}")
+                number = len(crossings) % len(cast)
+                names.append(f"{name}-{number}-{phase}")
+                crossing = self._visit(names[-1], phase, cast[number])
+                crossings.append(
+                    Crossing(crossing.start + offset, crossing.end + offset, crossing.brand)
+                )
             else:
-                names.append(f"empty-{position % PHASES}")
-        if not path.exists():
-            listing = self.folder / "takes.txt"
-            listing.write_text("".join(f"file {take}-{keyframes}s.mp4\n" for take in names))
-            subprocess.run([*FFMPEG, "-f", "concat", "-i", listing, "-c", "copy", path], check=True)
+                names.append(f"empty-{phase}")
+                self._encode(names[-1], phase, (self._field for _ in range(TAKE * self.rate)))
+        path, listing = (
+            self.folder / f"{name}-{takes}-{every}-{keyframes}s.mp4",
+            self.folder / "takes.txt",
+        )
+        listing.write_text("".join(f"file {take}-{keyframes}s.mp4\n" for take in names))
+        subprocess.run([*FFMPEG, "-f", "concat", "-i", listing, "-c", "copy", path], check=True)
         return path, crossings
 
-    def _takes(self) -> list[dict]:
-        truth = self.folder / "truth.json"
-        if not truth.exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            random = np.random.default_rng([self.fold, self.seed])
-            field = cv2.resize(_stage().field(random).image, self.size)
-            for phase in range(PHASES):
-                self._encode(f"empty-{phase}", phase, (field for _ in range(TAKE * self.rate)))
-            # Odd and even seeds share no machine.
-            own = [piece for piece in _stage().machines if piece.fold == self.fold]
-            pieces = random.permutation(own[self.seed % 2 :: 2])[: self.visits]
-            crossings = [self._visit(n, piece, field, random) for n, piece in enumerate(pieces)]
-            truth.write_text(json.dumps([asdict(crossing) for crossing in crossings]))
-        return json.loads(truth.read_text())
+    @cached_property
+    def _field(self) -> np.ndarray:
+        return cv2.resize(
+            stage().field(np.random.default_rng([self.fold, self.seed])).image, self.size
+        )
 
-    def _visit(self, number: int, piece, field: np.ndarray, random) -> Crossing:
+    def _visit(self, name: str, phase: int, piece: Piece) -> Crossing:
         width, height = self.size
-        seconds, share = random.uniform(2, 7), random.uniform(0.1, 0.4)
+        random = np.random.default_rng([self.fold, self.seed, zlib.crc32(name.encode())])
+        seconds, share = random.uniform(*self.seconds), random.uniform(0.1, 0.4)
         start = random.uniform(1.5, TAKE - 1.5 - seconds)
         scale = min(np.divide((share * width, 0.6 * height), boxes.extent(piece.box)[:2]))
         layers = np.dstack([piece.image, scenes.soft_alpha(piece, piece.box, 0.08)])
         sprite = resized(layers, scaled(size_of(layers), scale))
         centre = scale * (piece.box[:2] + piece.box[2:]) / 2
         y, leftwards = random.uniform(0.45, 0.68) * height, random.random() < 0.5
+        if leftwards and self.both_ways:
+            sprite, centre[0] = sprite[:, ::-1], sprite.shape[1] - centre[0]
 
         def image_at(time: float) -> np.ndarray:
             way = (time - start) / seconds
             x = width * (1 - way if leftwards else way)
-            return _pasted(sprite, round(x - centre[0]), round(y - centre[1]), field)
+            return _pasted(sprite, round(x - centre[0]), round(y - centre[1]), self._field)
 
         images = (image_at(index / self.rate) for index in range(TAKE * self.rate))
-        self._encode(f"visit-{number}", number % PHASES, images)
+        self._encode(name, phase, images)
         return Crossing(start, start + seconds, piece.photo.name)
 
     def _encode(self, name: str, phase: int, images) -> None:
+        if (done := self.folder / f"{name}.done").exists():
+            return
         raw = "-f rawvideo -pix_fmt yuv420p -s {}x{}".format(*self.size) + f" -r {self.rate} -i -"
         bits = self.size[0] * self.size[1] * self.rate // 13  # 4 Mbit/s at 1080p25.
         outputs = [
@@ -120,6 +132,7 @@ class Yard:
                 time = TAKE * phase + index / self.rate
                 encoder.stdin.write(_filmed(image, time, random).data)
             encoder.stdin.close()
+        done.touch()
 
 
 def _pasted(sprite: np.ndarray, left: int, top: int, field: np.ndarray) -> np.ndarray:

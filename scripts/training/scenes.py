@@ -1,7 +1,7 @@
 """Scenes put together from the reference photos, with the boxes of their machines."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -28,6 +28,9 @@ class Piece:
     """Further vehicles, which may or may not be machines."""
     cutout: Image | None = None
     """The machine's outline, where the photo has a white background."""
+
+    def with_machine(self, box: Box) -> "Piece":
+        return replace(self, box=box, cutout=_cutout(self.image))
 
 
 @dataclass
@@ -65,14 +68,17 @@ class Scene:
         return all(boxes.containment(box, taken) <= overlap for taken, _ in self.machines)
 
 
+def piece_of(photo: Photo) -> Piece:
+    return Piece(photo, folds_by_source()[photo.source], cv2.imread(str(photo.path)))
+
+
 def load_pieces() -> list[Piece]:
-    labels = json.loads((WORK / "boxes.json").read_text())
-    pieces = []
-    for photo in farm_photos():
-        piece = Piece(photo, folds_by_source()[photo.source], cv2.imread(str(photo.path)))
-        if photo.name != NO_MACHINE:
-            label = labels[key_of(photo)]
-            piece.box, piece.cutout = np.array(label["main"]), _cutout(piece.image)
+    """With their model-labelled boxes."""
+    labels, pieces = json.loads((WORK / "boxes.json").read_text()), []
+    for piece in map(piece_of, farm_photos()):
+        if piece.photo.name != NO_MACHINE:
+            label = labels[key_of(piece.photo)]
+            piece = piece.with_machine(np.array(label["main"]))
             piece.others = [np.array(box) for box in label["others"]]
         pieces.append(piece)
     return pieces

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
-from types import SimpleNamespace
 from threading import Event
+from types import SimpleNamespace
 
 import numpy as np
 import pytest

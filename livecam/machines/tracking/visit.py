@@ -97,7 +97,9 @@ class Visit:
     def is_flicker(self) -> bool:
         seconds, sides = self.end - self.start, self.path[:, 1:]
         reach = sides[:, 2:].max(axis=0) - sides[:, :2].min(axis=0)
-        if (reach < _SLIVER_SHARE * np.array(self.frame)).all() and cut_sides(sides, self.frame).any():
+        if (reach < _SLIVER_SHARE * np.array(self.frame)).all() and cut_sides(
+            sides, self.frame
+        ).any():
             return seconds < _SHORTEST_SLIVER_SECONDS
         brief = seconds < _SHORTEST_SECONDS and self.detections < _LEAST_DETECTIONS
         return brief and self.machine.brand is None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from livecam.images import Doubles
-from livecam.machines.brands.makes import built_in_catalogue, find_make, slug
+from livecam.machines.brands.makes import built_in_catalogue, find_make, make_within
 from livecam.machines.brands.namer import UNKNOWN
 from livecam.machines.machine import Candidate, Machine
 from livecam.machines.tracking.visit import Visit, boxes_along, seconds_together
@@ -86,8 +86,7 @@ def renamed(machine: Machine, name: str) -> Machine:
     if name.casefold() == UNKNOWN.casefold():
         return replace(machine, brand=None, label=UNKNOWN, make=None, series=None)
     brand = find_make(name, catalogue)
-    within = (key for key in catalogue.makes if f"-{key}-" in f"-{slug(name)}-")
-    make = brand or max(within, key=len, default=machine.make)
+    make = brand or make_within(name, catalogue) or machine.make
     return replace(
         machine,
         brand=brand or name,

@@ -24,8 +24,10 @@ LONGEST_SKIP, SHORTEST_SKIP = 2.1, 1.0
 BUSY_STEP, SETTLING_STEP, QUIET_STEP = 0.1, 0.15, 10.0
 # Frames go on for this long after a change, so that a detector can make up its mind.
 SETTLING = 1.7
-# Packets swell when, over this share of the time between keyframes, they outgrow those before.
-SWELL, _SWELL_BYTES, _SWELL_WINDOW = 1.1, 16, 0.15
+# Packets swell when, over the window's share of the time between keyframes, they outgrow those
+# before by this share of a keyframe. That is about what a small machine costs. Where a constant bit
+# rate is spent on noise, they always do, since their sizes then tell nothing.
+SWELL, _SWELL_WINDOW = 0.004, 0.15
 _GLANCE_STEP, _ROUNDING = 1 / 30, 2e-3
 _MOST_HELD = 1024
 
@@ -157,7 +159,7 @@ def _swells(sizes: list[int], before: list[int]) -> bool:
     count = max(1, round(len(sizes) * _SWELL_WINDOW))
     now, then = (np.convolve(one[1:], np.ones(count) / count, "same") for one in (sizes, before))
     usual = np.interp(np.arange(len(now)), np.arange(len(then)), then)
-    return bool((now > SWELL * usual + _SWELL_BYTES).any())
+    return bool((now > usual + SWELL * sizes[0]).any())
 
 
 def _brightness(frame: av.VideoFrame) -> Image:

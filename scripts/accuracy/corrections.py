@@ -50,7 +50,7 @@ def _knowledge(fold: int, cast: list[Piece]) -> Knowledge:
 
 def _scanned(fold: int, name: str, cast: list[Piece], folder: Path, **options) -> list:
     yard = Yard(fold, SEED, (960, 540), 15, both_ways=True)
-    path, crossings = yard.film(name, cast, len(cast), 1, 2)
+    path, crossings = yard.film(name, cast, len(cast), 1, "bit-rate")
     return paired(crossings, livecam.scan(path, folder, jobs=2, **options).sightings)
 
 

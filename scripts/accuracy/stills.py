@@ -26,6 +26,8 @@ SIZE = 1280, 720
 class Stage:
     def __init__(self) -> None:
         network, photos = Detector.load().network, farm_photos()
+        fields = (photo for photo in photos if photo.source.endswith("field-road-classifier"))
+        self._fields = list(map(scenes.piece_of, fields))
 
         def boxed(photo: Photo) -> Piece | None:
             piece = scenes.piece_of(photo)
@@ -34,8 +36,6 @@ class Stage:
 
         branded = [photo for photo in photos if photo.name in MAIN_BRANDS]
         self.machines = list(filter(None, in_order(boxed, branded)))
-        fields = (photo for photo in photos if photo.source.endswith("field-road-classifier"))
-        self._fields = list(map(scenes.piece_of, fields))
         with livecam.open_source(data_folder() / "video/signer_webcam.mkv") as webcam:
             self._rooms = [
                 resized(frame.image[60:420], SIZE) for frame in webcam if frame.index % 20 == 0

@@ -16,14 +16,12 @@ from scripts.footage.yard import Crossing, Yard
 SEED = int(os.environ.get("LIVECAM_SEED", 1))
 VISITS_PER_FOLD = 6
 HEADER = ("Found", "Both edges within 1 s", "Named right", "Named wrong", "Extra")
-# A title, the frames a second, the crossings' seconds, and the seconds between keyframes.
+# A title, the frames a second, the crossings' seconds, and the encoding.
 FOOTAGE = (
-    ("2 to 7 s", 15, (2, 7), 2),
-    ("2 to 7 s", 15, (2, 7), 10),
-    ("1 s", 15, (1, 1), 2),
-    ("1 s", 15, (1, 1), 10),
-    ("4 to 7 s", 2, (4, 7), 2),
-    ("4 to 7 s", 1, (4, 7), 2),
+    ("2 to 7 s", 15, (2, 7), "quality"),
+    ("1 s", 15, (1, 1), "quality"),
+    ("1 s", 15, (1, 1), "bit-rate"),
+    ("4 to 7 s", 1, (4, 7), "bit-rate"),
 )
 
 
@@ -55,9 +53,9 @@ def judged(runs: list[tuple[list[Crossing], list[livecam.Sighting]]]) -> tuple:
     )
 
 
-def _run(yard: Yard, keyframes: int) -> tuple[list[Crossing], list[livecam.Sighting]]:
+def _run(yard: Yard, encoding: str) -> tuple[list[Crossing], list[livecam.Sighting]]:
     cast = yard.cast(VISITS_PER_FOLD)
-    path, crossings = yard.film("visit", cast, 2 * len(cast), 2, keyframes)
+    path, crossings = yard.film("visit", cast, 2 * len(cast), 2, encoding)
     with (
         tempfile.TemporaryDirectory() as folder,
         held_out.as_built_in(held_out.knowledge_without(yard.fold)),
@@ -67,7 +65,7 @@ def _run(yard: Yard, keyframes: int) -> tuple[list[Crossing], list[livecam.Sight
 
 def measure() -> None:
     rows = []
-    for title, rate, seconds, keyframes in FOOTAGE:
+    for title, rate, seconds, encoding in FOOTAGE:
         yards = [Yard(fold, SEED, (960, 540), rate, seconds) for fold in range(FOLDS)]
-        rows.append((title, rate, keyframes, *judged([_run(yard, keyframes) for yard in yards])))
-    print_table("Staged visits", ("Crossings", "Frames a second", "Keyframes, s", *HEADER), rows)
+        rows.append((title, rate, encoding, *judged([_run(yard, encoding) for yard in yards])))
+    print_table("Staged visits", ("Crossings", "Frames a second", "Constant", *HEADER), rows)

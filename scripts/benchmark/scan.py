@@ -7,16 +7,17 @@ from scripts.benchmark import tools
 from scripts.footage.yard import Yard
 
 YARD = Yard(2, 1)
-# A name, the number of ten-second takes, one in how many has a visit, and the keyframes' distance.
-FOOTAGE = ("quiet", 33, 11, 2), ("quiet", 33, 11, 10), ("busy", 18, 1, 2)
+# A name, the number of ten-second takes, one in how many has a visit, and the encoding.
+FOOTAGE = ("quiet", 66, 22, "quality"), ("quiet", 66, 22, "bit-rate"), ("busy", 18, 1, "quality")
+SIZES = *((footage, 1) for footage in FOOTAGE), (FOOTAGE[0], 5)
 
 
-def row(name: str, takes: int, every: int, keyframes: int, times: int) -> tuple:
-    path, crossings = YARD.film("visit", YARD.cast(6), takes * times, every, keyframes)
+def row(name: str, takes: int, every: int, encoding: str, times: int) -> tuple:
+    path, crossings = YARD.film("visit", YARD.cast(6), takes * times, every, encoding)
     in_view = sum(crossing.end - crossing.start for crossing in crossings) / (10 * takes * times)
     *timing, found = _timed(path)
     minutes = f"{takes * times / 6:.1f}"
-    return name, keyframes, minutes, f"{in_view:.0%}", *timing, f"{found} of {len(crossings)}"
+    return name, encoding, minutes, f"{in_view:.0%}", *timing, f"{found} of {len(crossings)}"
 
 
 def _handheld() -> tuple:
@@ -24,7 +25,7 @@ def _handheld() -> tuple:
     options = "-vf scale=1920:1080,setsar=1 -r 25 -preset superfast -b:v 4M -bf 0 -g 50"
     once = tools.footage("handheld.mp4", "farm/clips/fendt_tractor_woods.mp4", options)
     path = tools.footage("handheld-x7.mp4", str(once), "-c copy", loops=6)
-    return "real clip, looped", 2, "2.9", "100%", *_timed(path)
+    return "real clip, looped", "bit-rate", "2.9", "100%", *_timed(path)
 
 
 def _timed(path) -> tuple:
@@ -45,6 +46,6 @@ def _timed(path) -> tuple:
 
 
 def measure() -> None:
-    header = "Footage", "Keyframes, s", "Minutes", "In view", "ffmpeg, s", "scan, s", "Ratio", "MB"
-    rows = [row(*footage, times) for times in (1, 10) for footage in FOOTAGE]
+    header = "Footage", "Constant", "Minutes", "In view", "ffmpeg, s", "scan, s", "Ratio", "MB"
+    rows = [row(*footage, times) for footage, times in SIZES]
     print_table("Scanning 1080p25", (*header, "Sightings"), [*rows, _handheld()])

@@ -22,7 +22,9 @@ from scripts.training import scenes
 from scripts.training.scenes import Piece
 
 TAKE, PHASES = 10, 6
-KEYFRAME_SECONDS = 2, 10
+KEYFRAME_SECONDS = 2
+ENCODINGS = "bit-rate", "quality"
+"""Which of the two the encoder keeps constant."""
 NOISE = 3
 FFMPEG = ["ffmpeg", "-v", "error", "-y"]
 
@@ -62,7 +64,7 @@ class Yard:
         return list(np.random.default_rng(self.seed).permutation(own)[:count])
 
     def film(
-        self, name: str, cast: list[Piece], takes: int, every: int, keyframes: int
+        self, name: str, cast: list[Piece], takes: int, every: int, encoding: str
     ) -> tuple[Path, list[Crossing]]:
         """A video with a visit in one take of `every`, and its crossings."""
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -80,10 +82,10 @@ class Yard:
                 names.append(f"empty-{phase}")
                 self._encode(names[-1], phase, (self._field for _ in range(TAKE * self.rate)))
         path, listing = (
-            self.folder / f"{name}-{takes}-{every}-{keyframes}s.mp4",
+            self.folder / f"{name}-{takes}-{every}-{encoding}.mp4",
             self.folder / "takes.txt",
         )
-        listing.write_text("".join(f"file {take}-{keyframes}s.mp4\n" for take in names))
+        listing.write_text("".join(f"file {take}-{encoding}.mp4\n" for take in names))
         subprocess.run([*FFMPEG, "-f", "concat", "-i", listing, "-c", "copy", path], check=True)
         return path, crossings
 
@@ -120,11 +122,11 @@ class Yard:
             return
         raw = "-f rawvideo -pix_fmt yuv420p -s {}x{}".format(*self.size) + f" -r {self.rate} -i -"
         bits = self.size[0] * self.size[1] * self.rate // 13  # 4 Mbit/s at 1080p25.
+        common = f"-preset superfast -bf 0 -sc_threshold 0 -g {KEYFRAME_SECONDS * self.rate}"
         outputs = [
             word
-            for seconds in KEYFRAME_SECONDS
-            for word in f"-preset superfast -b:v {bits} -bf 0 -sc_threshold 0"
-            f" -g {seconds * self.rate} {name}-{seconds}s.mp4".split()
+            for encoding, target in zip(ENCODINGS, (f"-b:v {bits}", "-crf 28"), strict=True)
+            for word in f"{common} {target} {name}-{encoding}.mp4".split()
         ]
         command, random = [*FFMPEG, *raw.split(), *outputs], np.random.default_rng(phase)
         with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=self.folder) as encoder:

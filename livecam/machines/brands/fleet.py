@@ -20,6 +20,7 @@ from livecam.machines.brands import features
 from livecam.machines.brands.cues import features_of
 from livecam.machines.brands.features import View
 from livecam.machines.brands.lettering import Lettering
+from livecam.machines.brands.makes import make_within
 from livecam.machines.brands.namer import NO_MACHINE, Namer
 from livecam.machines.brands.taught import Sample, TaughtName, fit_names
 from livecam.machines.network.weights import cache_folder
@@ -124,7 +125,7 @@ def _make_of(name: str, photos: Sequence[View], namer: Namer) -> str | None:
         return name
     together = features.merged(photos, [1] * len(photos))
     named = replace(together, lettering=[*together.lettering, Lettering(name, 1.0, 1.0)])
-    return namer.sure_make(named) or namer.sure_make(together)
+    return namer.sure_make(named) or namer.sure_make(together) or make_within(name, namer.catalogue)
 
 
 def up_to_date(fleet: Fleet, view: Viewer, namer: Namer) -> Sequence[TaughtName]:

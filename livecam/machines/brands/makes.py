@@ -83,6 +83,12 @@ def without_accents(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
 
 
+def make_within(name: str, catalogue: Catalogue) -> str | None:
+    """The make in a name such as "our old Ursus"."""
+    within = (key for key in catalogue.makes if f"-{key}-" in f"-{slug(name)}-")
+    return max(within, key=len, default=None)
+
+
 def find_make(name: str, catalogue: Catalogue) -> str | None:
     """The slug of the make that a user means: `Rába`, `raba` and `RABA` are one."""
     spellings = slug(name), slug(without_accents(name))

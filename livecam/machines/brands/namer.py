@@ -126,7 +126,9 @@ class Namer:
         """They leave the posterior over the makes as it is, so there is a make to fall back on."""
         possible = [one for one in self.taught if not sure_make or one.make in (None, sure_make)]
         weights = self.model.calibration.taught
-        logits = [logit_from(one.terms(cues.features, makes), weights) for one in possible]
+        logits = [
+            logit_from(one.terms(cues.features, makes), weights) + one.log_prior for one in possible
+        ]
         chances = softmax(np.array([*logits, 0.0]))
         return {one.name: float(chance) for one, chance in zip(possible, chances, strict=False)}
 
@@ -159,10 +161,9 @@ class Namer:
         if len(candidates) < 2:
             return UNKNOWN
         first, second = candidates[:2]
-        # A taught machine and its own make are no alternatives.
-        overlap = any({one.name, one.make} == {first.brand, second.brand} for one in self.taught)
+        are_makes = {first.brand, second.brand} <= self.catalogue.makes.keys()
         likely = first.confidence + second.confidence >= self.threshold
-        if likely and not overlap and first.confidence < _CLOSE_CALL_ODDS * second.confidence:
+        if likely and are_makes and first.confidence < _CLOSE_CALL_ODDS * second.confidence:
             return " or ".join(sorted(self._title(one.brand) for one in (first, second)))
         return UNKNOWN
 

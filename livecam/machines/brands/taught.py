@@ -13,7 +13,6 @@ import numpy as np
 from livecam.images import Doubles, Floats
 from livecam.machines.brands.cues import paint_in
 
-# 0.2 to 5 do as well, on makes taught from five photos.
 RIDGE = 2.0
 # Three altered views of a photo weigh as much as the photo.
 ALTERED_WEIGHT = 1 / 3
@@ -21,6 +20,9 @@ ALTERED_WEIGHT = 1 / 3
 # deviations.
 _LEAST_DEVIATIONS = 3
 _MOST_PAINTS = 64
+# The calibration is for names that may cover a whole make. One machine has lookalikes that are not
+# it, so its odds are multiplied by this.
+ONE_MACHINE_ODDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class TaughtName:
     paints: Floats
     makes: dict[str, float]
     """Which makes its photos look like. What is missing to 1 is "another make"."""
+    log_prior: float = 0.0
 
     def terms(self, features: Floats, makes: dict[str, float]) -> dict[str, float]:
         score = float(features @ self.weights)
@@ -102,9 +105,16 @@ def fit_names(
                 float(deviations[column]),
                 paints[:: 1 + len(paints) // _MOST_PAINTS],
                 looks_like,
+                np.log(ONE_MACHINE_ODDS) if _is_one_machine(name, samples, makes) else 0.0,
             )
         )
     return taught
+
+
+def _is_one_machine(name: str, samples: Sequence[Sample], makes: Sequence[str]) -> bool:
+    """A name of the user's own, taught from several views of each visit or occasion."""
+    sources = [sample.source for sample in samples if sample.name == name]
+    return name not in makes and len(sources) >= 2 * len(set(sources))
 
 
 def _groups(samples: Sequence[Sample]) -> list[str]:

@@ -15,7 +15,7 @@ RESHAPING, ACCELERATION, FLOW_DRIFT = 0.12, 0.15, 0.2
 # A fast machine changes its speed by more: by this share of it within the time of crossing itself.
 SPEED_CHANGE = 0.3
 # A new machine may be crossing this share of the frame, or its own length, in a second.
-UNKNOWN_SPEED = 0.2
+UNKNOWN_SPEED = 0.35
 _PARKED_SPEED = 0.06  # In its own lengths a second.
 # Optical flow measures the speed over about this many seconds.
 _FLOW_SECONDS = 0.3

@@ -31,7 +31,7 @@ def migrate(database: sqlite3.Connection) -> None:
     counts: dict[str, int] = {}
     for key, number, text in parts:
         old = json.loads(text)
-        visits = [_visit(visit, _frame_size(visit, database)) for visit in old["visits"]]
+        visits = [_visit(x, _frame_size(x, database), f"{key} {number}") for x in old["visits"]]
         pictured = [(min(began.get(key, 0.0), old["reached"]), old["reached"])]
         began[key], counts[key] = old["reached"], counts.get(key, 0) + 1
         record = json.dumps(part_record(Part(visits, pictured, old["views"], old["problem"])))
@@ -68,7 +68,7 @@ def _frame_size(old: Record, database: sqlite3.Connection) -> Size:
     return PIL.Image.open(io.BytesIO(jpeg)).size
 
 
-def _visit(old: Record, frame: Size) -> Visit:
+def _visit(old: Record, frame: Size, part: str) -> Visit:
     still, start, end = old["still"], old["start"], old["end"]
     colors = np.array([[bgr_color(color) for color in still["paint"]]], np.uint8)
     return Visit(
@@ -79,7 +79,9 @@ def _visit(old: Record, frame: Size) -> Visit:
         detections=1 if end - start < _SHORTEST_SECONDS else 5,
         moved=old["moved"],
         motion_spans=[tuple(span) for span in old["stirs"]],
+        vacated=True,
         still=Picture(still["merit"], still["box"], still["digest"]),
+        judged_in=part,
     )
 
 

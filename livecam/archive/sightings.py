@@ -225,7 +225,7 @@ class Archive:
             old,
             video=home.video.key,
             anchor=identities.anchor_of(visit, home.offset),
-            is_rough=visit.appearance.embedding is None,
+            is_rough=visit.judged_in is not None,
             label=old.label or (visit.machine.label if visit.machine.brand else UNKNOWN),
         )
         return Placed(self.identities[id], visit, chain)

@@ -1,5 +1,6 @@
 """Resuming, adding to a folder, and other ways of spreading the work."""
 
+import json
 import os
 import shutil
 import signal
@@ -130,3 +131,15 @@ def test_format_1_opens_whole():
     assert str(recorded.clock_start) == "2026-08-14 06:30:03"
     assert (live.file, live.brand) == ("gate.mp4", "john-deere")
     assert livecam.identify(f"out/{recorded.still}")[0].brand == "claas"
+
+
+def test_format_1_keeps_every_row_as_it_was_when_its_videos_are_gone():
+    """Visits close together, a place taken twice, and visits across a seam and two files."""
+    Path("out").mkdir()
+    shutil.copy(Path(__file__).with_name("format-1-day.sqlite"), "out/scan.sqlite")
+    before = json.loads(Path(__file__).with_name("format-1-day.json").read_text())
+    assert livecam.correct("out", 1, name="John Deere").corrected
+    for old, new in zip(before, listed(), strict=True):
+        assert new["confidence"] == pytest.approx(old.pop("confidence"), abs=0.05)
+        assert old.items() <= new.items()
+        assert Path("out", new["still"]).exists()

@@ -84,6 +84,8 @@ class Visit:
     still: Picture | None = None
     crops: list[Picture] = field(default_factory=list)
     """Varied views to teach from."""
+    judged_in: str | None = None
+    """The part of a video, if an earlier release has settled the visits in it. It kept no paths."""
 
     @property
     def start(self) -> float:
@@ -97,9 +99,11 @@ class Visit:
     def is_flicker(self) -> bool:
         seconds, sides = self.end - self.start, self.path[:, 1:]
         reach = sides[:, 2:].max(axis=0) - sides[:, :2].min(axis=0)
-        if (reach < _SLIVER_SHARE * np.array(self.frame)).all() and cut_sides(
-            sides, self.frame
-        ).any():
+        if (
+            not self.judged_in
+            and (reach < _SLIVER_SHARE * np.array(self.frame)).all()
+            and cut_sides(sides, self.frame).any()
+        ):
             return seconds < _SHORTEST_SLIVER_SECONDS
         brief = seconds < _SHORTEST_SECONDS and self.detections < _LEAST_DETECTIONS
         return brief and self.machine.brand is None
@@ -109,7 +113,7 @@ class Visit:
         reach = min(_LONGEST_ENTRY_SECONDS / self.time_lapse, self.end - self.start)
         start = self._half_in_view(self.start, self.start + reach)
         end = self._half_in_view(self.end, self.end - reach)
-        if end <= start:
+        if end <= start or self.judged_in:
             return self
         inner = self.path[(self.path[:, 0] > start) & (self.path[:, 0] < end)]
         ends = [[time, *self.box_at(time)] for time in (start, end)]
@@ -279,6 +283,8 @@ def _in_order(first: Visit, second: Visit) -> tuple[Visit, Visit]:
 
 def join_cost(earlier: Visit, later: Visit) -> float:
     """How far-fetched it is that `later` is the same machine, as a negative log chance."""
+    if earlier.judged_in and earlier.judged_in == later.judged_in:
+        return math.inf
     cost = _motion_cost(earlier, later) if earlier.frame == later.frame else math.inf
     if cost == math.inf:
         return cost

@@ -5,6 +5,7 @@ release the GIL instead, and share a plain thread pool.
 """
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -22,6 +23,7 @@ Result = TypeVar("Result")
 
 # Painting is bound by memory, which a few cores saturate.
 MAX_THREADS = 8
+_NICENESS = 10
 
 
 _own = threading.local()
@@ -39,6 +41,14 @@ def thread_count() -> int:
 def confine() -> None:
     """This thread is one of many workers, so its kernels and decoders take no further cores."""
     _own.confined = True
+
+
+def give_way() -> None:
+    """This thread is confined, and the frames go before it. It slows down but does not starve."""
+    confine()
+    if sys.platform == "linux":  # Elsewhere, Python can set only the whole process's priority.
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _NICENESS)
 
 
 def is_confined() -> bool:
@@ -112,8 +122,9 @@ class Errands:
 class Sideline(Generic[Result]):
     """One job at a time: on a thread if in the `background`, otherwise at once."""
 
-    def __init__(self, name: str, background: bool) -> None:
-        self._worker = ThreadPoolExecutor(1, f"livecam-{name}", confine) if background else None
+    def __init__(self, name: str, background: bool, urgent: bool = True) -> None:
+        set_up = confine if urgent else give_way
+        self._worker = ThreadPoolExecutor(1, f"livecam-{name}", set_up) if background else None
         self._job: Future[Result] | None = None
 
     @property

@@ -43,6 +43,8 @@ class Crop:
     """The small network's terms for whether it is a machine at all."""
     earlier: Sequence[Image] = ()
     """The same place in the frames just before."""
+    text_area: int = DETECTION_PIXELS
+    """The pixels in which its lettering is looked for."""
 
     @property
     def colours(self) -> Floats:
@@ -99,7 +101,7 @@ def view_of(crop: Crop, embed: Embedder, read: TextReader | None = None) -> View
 def _lettering(crop: Crop, read: TextReader) -> list[Lettering]:
     size = crop.mask.shape[1], crop.mask.shape[0]
     found = []
-    for line in read(stacked(crop.image, crop.earlier, DETECTION_PIXELS)):
+    for line in read(stacked(crop.image, crop.earlier, crop.text_area), crop.text_area):
         box = np.concatenate([line.corners.min(axis=0) * size, line.corners.max(axis=0) * size])
         left, top, right, bottom = boxes.pixel_box(box, size)
         on_machine = float(crop.mask[top:bottom, left:right].mean())

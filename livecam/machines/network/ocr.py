@@ -11,6 +11,7 @@ from livecam.images import Floats, Image, size_of
 from livecam.machines.network.session import open_session
 
 DETECTION_PIXELS = 800 * 600
+"""The size at which lines are looked for, unless the caller has less time."""
 MOST_LINES = 8
 # A line with a lower score is read again from closer up, which finds 5% more names.
 SURE_SCORE = 0.95
@@ -43,9 +44,9 @@ class TextReader:
         self._detector = open_session(detector, keep_memory=False)
         self._recognizer = open_session(recognizer, keep_memory=False)
 
-    def __call__(self, image: Image) -> list[TextLine]:
+    def __call__(self, image: Image, area: int = DETECTION_PIXELS) -> list[TextLine]:
         lines = []
-        for corners in self._find(image)[:MOST_LINES]:
+        for corners in self._find(image, area)[:MOST_LINES]:
             line = _straightened(image, corners * size_of(image))
             text, score = self._read(line)
             readings = {text: score}
@@ -55,9 +56,9 @@ class TextReader:
             lines += [TextLine(text, score, corners) for text, score in readings.items() if text]
         return lines
 
-    def _find(self, image: Image) -> list[Floats]:
+    def _find(self, image: Image, area: int) -> list[Floats]:
         """The corners of each line, largest first."""
-        scale = (DETECTION_PIXELS / (image.shape[0] * image.shape[1])) ** 0.5
+        scale = (area / (image.shape[0] * image.shape[1])) ** 0.5
         width, height = (max(1, round(side * scale / _STRIDE)) * _STRIDE for side in size_of(image))
         interpolation = cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA
         pixels = (

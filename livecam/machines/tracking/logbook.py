@@ -143,7 +143,7 @@ def _is_empty(box: Box, taken: flow.Glimpse, now: flow.Glimpse) -> bool:
     correlation = cv2.matchTemplate(before, after, cv2.TM_CCOEFF_NORMED)[0, 0]
     lit = now.grey.mean() > max(_LIT_SHARE * taken.grey.mean(), change.DARK_LEVEL)
     # What covers a machine covers its surroundings too.
-    differs = cv2.absdiff(taken.grey, now.grey) > _COVERED_LEVELS
+    differs = (cv2.absdiff(taken.grey, now.grey) > _COVERED_LEVELS).view(np.uint8)
     inner, outer = (boxes.cropped(differs, boxes.grown(box, x) * now.scale) for x in (0.1, 0.4))
     covered = outer.sum() - inner.sum() > _COVERED_SHARE * (outer.size - inner.size)
     return bool(lit and not covered and correlation < _SAME_PICTURE_CORRELATION)
@@ -191,7 +191,7 @@ class _Piece:
     def hold_until(self, time: float) -> None:
         """The last frame that showed it lasts until then, and it goes on as it went."""
         if not self.missed:
-            ahead = self.as_visit().departure.state[4:] * min(time - self._time, 1.0)
+            ahead = self.as_visit().departure.velocity * min(time - self._time, 1.0)
             self.path.add(time, self.path.last[1:] + np.tile(ahead, 2))
 
     def as_visit(self) -> Visit:

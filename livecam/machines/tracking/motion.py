@@ -52,17 +52,21 @@ class Motion:
         return self.state[:4]
 
     @property
+    def velocity(self) -> Doubles:
+        return self.state[4:]
+
+    @property
     def speed(self) -> float:
         """In its own lengths a second."""
-        return float(np.hypot(*self.state[4:]) / _size(self.box))
+        return float(np.hypot(*self.velocity) / _size(self.box))
 
     @property
     def share_in_view(self) -> float:
         return boxes.area(boxes.clipped(self.box, self.frame)) / max(boxes.area(self.box), 1)
 
     def keeps_pace_with(self, other: "Motion") -> bool:
-        difference = np.hypot(*(self.state[4:] - other.state[4:]))
-        return other.speed > _PARKED_SPEED and bool(difference < np.hypot(*other.state[4:]) / 2)
+        difference = np.hypot(*(self.velocity - other.velocity))
+        return other.speed > _PARKED_SPEED and bool(difference < np.hypot(*other.velocity) / 2)
 
     def reversed(self) -> "Motion":
         """With time running the other way."""
@@ -83,7 +87,7 @@ class Motion:
     def shifted(self, shift: Doubles, seconds: float) -> "Motion":
         """In place of a prediction, where optical flow has seen how far it went."""
         size, share = _size(self.box), min(1, seconds / _FLOW_SECONDS)
-        velocity = self.state[4:] + share * (shift / max(seconds, 1e-3) - self.state[4:])
+        velocity = self.velocity + share * (shift / max(seconds, 1e-3) - self.velocity)
         covariance = np.zeros((6, 6))
         drift = FLOW_DRIFT**2 * _DRIVES @ _DRIVES.T + RESHAPING**2 * np.eye(4)
         covariance[:4, :4] = self.covariance[:4, :4] + size**2 * seconds * drift

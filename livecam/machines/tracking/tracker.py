@@ -22,6 +22,10 @@ from livecam.threads import Sideline
 # A machine that has been cropped this often needs it only in about every third pass.
 SETTLED_CROPS, SETTLED_PASSES = 6, 2.75
 LIVE_PASS_SECONDS, FILE_PASS_SECONDS = 0.2, 0.3
+# Live frames that come sooner than this are not followed: the boxes just move on.
+_LIVE_STEP_SECONDS = 0.045
+# Half of what files get, to leave the frames their time and memory.
+_LIVE_TEXT_AREA = 560 * 420
 # Optical flow cannot follow a machine between frames that are further apart.
 _LONGEST_FLOW_SECONDS = 0.25
 # Where frame after frame leaps, each is taken to stand for at least this much of life.
@@ -41,8 +45,9 @@ class Tracker:
         """`hysteresis` steadies names that are shown as they come. A last word needs none."""
         self._detector, self._hysteresis = detector, hysteresis
         self._interval = LIVE_PASS_SECONDS if live else FILE_PASS_SECONDS
+        self._live = live
         self._detecting = Sideline[list[Observation]]("detect", background=live)
-        self._naming = Sideline[Evidence | None]("name", background=live)
+        self._naming = Sideline[Evidence | None]("name", background=live, urgent=False)
         self._being_named: Track | None = None
         self._stale = self._leapt = False
         self._tracks: list[Track] = []
@@ -55,6 +60,22 @@ class Tracker:
         self._earlier = deque[Image](maxlen=_STACKED_FRAMES - 1)
 
     def update(self, frame: Frame) -> list[Machine]:
+        ahead = frame.time - self._before[1] if self._before else math.inf
+        if not (self._live and 0 < ahead < _LIVE_STEP_SECONDS):
+            self._advance(frame)
+            ahead = 0.0
+        shown = [track for track in self._tracks if track.shown and not track.towed]
+        shown.sort(key=lambda track: -boxes.area(track.box))
+        return [self._as_machine(track, ahead) for track in shown]
+
+    def is_ready(self, _frame: Frame, _patience: float) -> bool:
+        return True
+
+    def close(self) -> None:
+        self._detecting.close()
+        self._naming.close()
+
+    def _advance(self, frame: Frame) -> None:
         seconds = self._follow(frame)
         self._collect_pass()
         due = self._leapt or frame.time - self._pass_time >= self._interval - 1e-3
@@ -66,20 +87,11 @@ class Tracker:
         self._name(frame.time)
         for track in self._tracks:
             track.glide(seconds)
-        shown = [track for track in self._tracks if track.shown and not track.towed]
-        shown.sort(key=lambda track: -boxes.area(track.box))
-        return [self._as_machine(track) for track in shown]
 
-    def is_ready(self, _frame: Frame, _patience: float) -> bool:
-        return True
-
-    def close(self) -> None:
-        self._detecting.close()
-        self._naming.close()
-
-    def _as_machine(self, track: Track) -> Machine:
+    def _as_machine(self, track: Track, seconds_ahead: float) -> Machine:
         track.id = track.id or next(self._ids)
-        machine = as_machine(track.id, track.verdict, track.box, track.swatches, track.motion.frame)
+        box = track.box + seconds_ahead * np.tile(track.motion.velocity, 2)
+        machine = as_machine(track.id, track.verdict, box, track.swatches, track.motion.frame)
         facts, track.first_found = track.facts, None
         return replace(machine, missed=track.misses > 0, track=facts)
 
@@ -159,6 +171,8 @@ class Tracker:
                 return
             track = min(due, key=lambda t: (t.schedule.viewed_at, -boxes.area(t.box)))
             self._being_named, crop = track, track.schedule.take(time)
+            if self._live:
+                crop = replace(crop, text_area=_LIVE_TEXT_AREA)
             self._naming.start(with_view_of, crop, track.evidence, self._detector, self._hysteresis)
 
     def _drop_doubles(self) -> None:

@@ -139,7 +139,10 @@ def _worth_watching(entry: Entry) -> Iterator[tuple[Chain, Link, float, float]]:
     """Its visits with their margins, less the times when it has long stood still."""
     for chain in dict.fromkeys(member.chain for member in entry.members):
         spans = [
-            (start - MARGIN_SECONDS, min(end + IDLE_SECONDS, visit.end + MARGIN_SECONDS))
+            (
+                max(start, visit.start) - MARGIN_SECONDS,
+                min(end + IDLE_SECONDS, visit.end + MARGIN_SECONDS),
+            )
             for visit in (member.visit for member in entry.members if member.chain is chain)
             for start, end in [(visit.start, visit.start), *visit.motion_spans]
         ]

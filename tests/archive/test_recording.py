@@ -8,10 +8,21 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+import livecam
 from livecam.cli import main
 from livecam.machines.tracking import visit as visits
-from tests.archive.footage import crossing, film, listed, yard
-from tests.support import cli, decoded, ffmpeg, probe, program, refusal, running, squared_error
+from tests.archive.footage import RATE, crossing, film, listed, yard
+from tests.support import (
+    cli,
+    decoded,
+    ffmpeg,
+    probe,
+    program,
+    refusal,
+    running,
+    squared_error,
+    wait_for,
+)
 
 RECORD = "--no-window", "--record-sightings", "out"
 
@@ -19,6 +30,10 @@ RECORD = "--no-window", "--record-sightings", "out"
 def clip_lengths(stream="v"):
     clips = sorted(Path("out/clips").iterdir(), key=os.path.getmtime)
     return [float(probe(clip, stream)["duration"]) for clip in clips]
+
+
+def seconds_listed():
+    return sum(row["duration"] for row in listed())
 
 
 def test_only_visits_are_recorded_with_pre_roll_and_sound():
@@ -55,6 +70,32 @@ def test_a_live_source_gets_the_wall_clock_and_a_second_run_adds_to_the_folder()
     assert (earlier["brand"], live["brand"]) == ("claas", "john-deere")
     assert live["clock_start"] < live["clock_end"]
     assert len(decoded(f"out/{live['clip']}")) > 10
+
+
+def test_a_machine_that_comes_soon_after_another_has_its_pre_roll():
+    video = film("yard.mp4", yard(24, crossing("john-deere", 4, 8), crossing("claas", 13, 17)))
+    cli("run", video, *RECORD, "--view", "original", "--no-hud")
+    second = listed()[1]
+    assert second["brand"] == "claas"
+    assert len(decoded(f"out/{second['clip']}")) / RATE > second["duration"] + 5.5
+
+
+def test_after_a_kill_the_table_has_the_visit_up_to_then():
+    film("yard.mp4", yard(5, ("john-deere", (0, 470), (5, 490))))
+    os.mkfifo("pipe")
+    send = "-v quiet -re -stream_loop -1 -i yard.mp4 -c copy -y -f mpegts pipe"
+    with (
+        running("run", "pipe", *RECORD) as child,
+        subprocess.Popen([program("ffmpeg"), *send.split()]) as sender,
+    ):
+        try:
+            wait_for(lambda: Path("out/sightings.json").exists() and seconds_listed() > 11)
+        finally:
+            child.kill()
+            sender.kill()
+        child.wait()
+    assert seconds_listed() > 11
+    assert livecam.correct("out", listed()[0]["id"], name="Ours").label == "Ours"
 
 
 def test_it_stops_with_a_whole_clip_before_the_disk_is_full(monkeypatch, capsys):

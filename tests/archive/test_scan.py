@@ -56,7 +56,9 @@ def test_a_quiet_yard_is_hardly_decoded_whatever_its_light_noise_and_clock_do():
         images.append(
             cv2.putText(lit.clip(0, 255).astype("u1"), str(index), (9, 16), 0, 0.4, (255,) * 3)
         )
-    with closing(Skimmer.of_file(film("quiet.mp4", images))) as skimmer:
+    with closing(
+        Skimmer.of_file(film("quiet.mp4", images, "-preset superfast -crf 32"))
+    ) as skimmer:
         timed, decoded_frames = skimmer._timed, []
         skimmer._timed = lambda frames: timed(decoded_frames.append(f) or f for f in frames)
         assert len(list(skimmer.frames(0))) <= 18

@@ -2,13 +2,17 @@
 
 from functools import cache
 
+import cv2
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from livecam.machines.brands.cues import clarity
-from livecam.machines.brands.lettering import NAME, Lettering, WordList, tokens_of
+from livecam.machines.brands.lettering import NAME, Lettering, WordList, cross_checked, tokens_of
 from livecam.machines.brands.makes import built_in_catalogue
+from livecam.machines.brands.stacking import stacked
+from tests.support import sample, squared_error
 
 MAKES = built_in_catalogue().makes
 LONG_NAMES = [key for key, make in MAKES.items() if len("".join(tokens_of(make.name))) >= 8]
@@ -78,3 +82,25 @@ def test_any_text_gives_clarities_between_0_and_1(text, on_machine):
 def test_a_name_beside_the_machine_counts_for_less():
     (beside,), (upon,) = matches("KUBOTA", 0.0), matches("KUBOTA", 1.0)
     assert clarity(beside) < clarity(upon) / 2
+
+
+def test_stacked_frames_lose_their_noise_although_the_machine_moves():
+    clean, random = (
+        cv2.resize(sample(), (320, 180), interpolation=cv2.INTER_AREA),
+        np.random.default_rng(0),
+    )
+    moved = (np.roll(clean, shift, axis=1) for shift in (0, 3, 6))
+    first, *others = (
+        (x + random.normal(0, 8, x.shape)).clip(0, 255).astype(np.uint8) for x in moved
+    )
+    wanted, alone = (
+        cv2.resize(x, (640, 360), interpolation=cv2.INTER_CUBIC) for x in (clean, first)
+    )
+    together = stacked(first, others, 640 * 360)
+    assert squared_error(together, wanted) < 0.6 * squared_error(alone, wanted)
+
+
+def test_a_word_that_views_spell_differently_is_not_read_surely():
+    texts = "TEONATIONAM", "TELLNATIONAM", "VARTA", "VARTA"
+    lines = cross_checked([Lettering(text, 1.0, 1.0) for text in texts])
+    assert [line.confidence for line in lines] == [0.5, 0.5, 1.0]

@@ -145,8 +145,18 @@ def test_real_machines_are_named_and_never_misnamed(data, clip, make):
     results = livecam.process(data / "farm" / clip)
     names = [{machine.brand for machine in result.machines} - {None} for result in results]
     assert set().union(*names) == {make}
-    assert np.mean([bool(frame) for frame in names]) > 0.25
-    assert len(list(groupby(names))) <= 4
+    assert np.mean([bool(frame) for frame in names]) > 0.8
+    assert len(list(groupby(names))) <= 2
+
+
+def test_a_first_guess_from_afar_gives_way_to_better_views(data):
+    (sighting,) = livecam.scan(data / "farm/clips/kubota_tractor_far.mp4", "out").sightings
+    assert sighting.brand in (None, "kubota")
+
+
+def test_a_trailer_is_no_machine_of_its_own(data):
+    clip = data / "farm/wild/clips/tractor_loader_bale_trailer.mp4"
+    assert len(livecam.scan(clip, "out").sightings) == 1
 
 
 @pytest.mark.parametrize(

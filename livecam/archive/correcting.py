@@ -26,7 +26,7 @@ def correct(
 ) -> Sighting | None:
     """Rename or delete a sighting, or merge another into it. Returns it as it then is."""
     home = Path(os.path.abspath(folder))
-    if name is not None and not (name := " ".join(name.split())):
+    if name is not None and not (name := corrections.tidied(name)):
         raise UsageError("the name is empty; `Unknown` takes a name away")
     if delete == (name is not None or merge is not None):
         raise UsageError("give --name or --merge, or else --delete alone")

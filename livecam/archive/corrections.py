@@ -14,6 +14,11 @@ from livecam.sinks.table import cell_text
 log = logging.getLogger(__name__)
 
 
+def tidied(name: str) -> str:
+    """Spreadsheets and pasted text bring spaces that nobody sees."""
+    return " ".join(name.split())
+
+
 def apply(
     store: Store,
     archive: Archive,
@@ -66,10 +71,12 @@ def take_labels(store: Store, table_path: Path) -> int:
     names: dict[int, str] = {}
     rows = zip(table.texts(column, needed=False), table.texts("label", needed=False), strict=True)
     for index, (key, cell) in enumerate(rows):
-        identity, label = by_key.get(key.removesuffix(".0")), cell_text(cell)
+        identity, label = by_key.get(key.removesuffix(".0")), tidied(cell_text(cell))
         if identity is None and label:
             raise table.fault(index, column, "is no sighting's")
-        if not identity or label in ("", identity.label) or identity.id not in archive.placed:
+        if not identity or identity.id not in archive.placed:
+            continue
+        if label in ("", tidied(identity.label)):
             continue
         if names.setdefault(identity.id, label) != label:
             raise table.fault(index, "label", f"is a second name for sighting {identity.id}")

@@ -15,7 +15,7 @@ from livecam.errors import SourceError
 from livecam.images import Image, resized
 from livecam.machines.tracking.visit import Span, Visit
 from livecam.sinks.clip import OWN_COMMENT
-from livecam.sources.pictures import is_picture
+from livecam.sources.pictures import is_still
 from livecam.sources.skimming import Skimmer
 
 STORE_NAME = "scan.sqlite"
@@ -112,7 +112,7 @@ def content_of(path: Path) -> Content:
 def surveyed(video: Video) -> tuple[Video, bool]:
     """A task: fills in all that follows from opening it, and tells whether livecam made it."""
     path = Path(video.path)
-    if is_picture(path):
+    if is_still(path):
         raise SourceError(f"{path} is a picture; `livecam identify` takes those")
     with closing(Skimmer.of_file(path)) as reader:
         tags, (length, seekable) = reader.clock_tags(), reader.length()

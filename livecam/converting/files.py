@@ -44,7 +44,8 @@ def quantize_files(
     clips, results = set(), {}
     for source in sources:
         try:
-            clips |= {source} if _is_clip(source) else set()
+            if not pictures.is_still(source):
+                clips.add(source)
         except SourceError as error:
             results[source] = Converted(source, error=str(error))
     if clips and wanted not in (None, Format.GIF):
@@ -92,10 +93,6 @@ def _wanted_format(output: Path, format: str | None, how: Conversion, palette: b
     if format == Format.JPG and (how.pca is None or palette):
         raise UsageError("a JPEG has no palette: it is for --pca alone; use .png or .gif")
     return format
-
-
-def _is_clip(path: Path) -> bool:
-    return not (pictures.is_picture(path) and pictures.PictureReader(path).pictures)
 
 
 def _palette_paths(palette: PathLike | None, outputs: dict[Path, Path]) -> dict[Path, Path]:

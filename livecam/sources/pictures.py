@@ -44,6 +44,11 @@ def is_picture(path: Path) -> bool:
         raise
 
 
+def is_still(path: Path) -> bool:
+    """A picture that is no animation."""
+    return is_picture(path) and PictureReader(path).pictures
+
+
 def read_picture(path: Path) -> Image:
     with _opened(path) as picture:
         return _as_seen(picture, path)

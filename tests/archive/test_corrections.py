@@ -86,7 +86,8 @@ def test_a_correction_outlives_a_scan_that_sees_otherwise(video, later_scan):
 @pytest.mark.parametrize(("separator", "encoding"), [(",", "utf-8-sig"), (";", "utf-8")])
 def test_an_edited_label_is_a_correction(video, separator, encoding):
     edited = table()[::-1][:2]
-    edited[0]["label"] = "Śliwka"
+    edited[0]["label"] = " Śliwka\N{NO-BREAK SPACE}"
+    edited[1]["label"] += "\N{NO-BREAK SPACE}\t"
     with open("out/sightings.csv", "w", encoding=encoding, newline="") as file:
         writer = csv.DictWriter(file, edited[0], delimiter=separator)
         writer.writeheader()

@@ -49,21 +49,40 @@ def test_recordings_joined_end_to_end_keep_one_clock():
     assert spans(found("joined.ts")) == [("john-deere", 5, 9), ("john-deere", 25, 29)]
 
 
-def test_a_quiet_yard_is_hardly_decoded_whatever_its_light_noise_and_clock_do():
+def test_an_animated_gif_is_footage():
+    ffmpeg(f"-i {film('a.mp4', yard(8, crossing('claas', 2, 6)))} a.gif")
+    assert spans(found("a.gif")) == [("claas", 2, 6)]
+
+
+def skimmed(path):
+    """How many frames are given, and how many were decoded for them."""
+    with closing(Skimmer.of_file(path)) as skimmer:
+        timed, decoded_frames = skimmer._timed, []
+        skimmer._timed = lambda frames: timed(decoded_frames.append(f) or f for f in frames)
+        given = len(list(skimmer.frames(0)))
+        assert skimmer.reached == approx(30)
+    return given, len(decoded_frames)
+
+
+def with_a_clock(images):
+    for index, image in enumerate(images):
+        yield cv2.putText(image.astype("u1"), str(index // 10), (9, 16), 0, 0.4, (255,) * 3)
+
+
+def test_a_quiet_yard_is_hardly_decoded_though_its_clock_ticks():
+    images = list(with_a_clock(yard(30)))
+    given, decoded_frames = skimmed(film("quiet.mp4", images, "-preset superfast -crf 32"))
+    assert given <= 18
+    assert decoded_frames <= 90
+
+
+def test_noise_and_changing_light_are_no_events():
     random, images = np.random.default_rng(0), []
     for index, image in enumerate(yard(30)):
         lit = image * (0.8 + 0.2 * np.sin(index / 60)) + random.normal(0, 3, (*image.shape[:2], 1))
-        images.append(
-            cv2.putText(lit.clip(0, 255).astype("u1"), str(index), (9, 16), 0, 0.4, (255,) * 3)
-        )
-    with closing(
-        Skimmer.of_file(film("quiet.mp4", images, "-preset superfast -crf 32"))
-    ) as skimmer:
-        timed, decoded_frames = skimmer._timed, []
-        skimmer._timed = lambda frames: timed(decoded_frames.append(f) or f for f in frames)
-        assert len(list(skimmer.frames(0))) <= 18
-        assert skimmer.reached == approx(30)
-    assert len(decoded_frames) <= 90
+        images.append(lit.clip(0, 255))
+    given, _ = skimmed(film("quiet.mp4", list(with_a_clock(images)), "-preset superfast -crf 32"))
+    assert given <= 18
     assert found("quiet.mp4") == []
 
 

@@ -32,7 +32,7 @@ _REPAINTED = 0.02
 _LITTLE_COLOUR, _USUAL_COLOUR = 0.05, 0.15
 # For each kind of word, the score at which a match is as often chance as not.
 _CHANCE_SCORES = {NAME: 1.5, SERIES: 3.5, MODEL: 2.5}
-# Text beside the machine counts for this much. The mask is over 0.4 under 95% of true names.
+# Text beside the machine counts for this much. It counts in full from this level of the mask on.
 _OFF_MACHINE, _ON_MACHINE_MASK = 0.25, 0.4
 _SURELY_READ = 0.9
 

@@ -18,7 +18,7 @@ SIZE = 224, 224
 WIDTH = 768
 """The length of an embedding."""
 _PATCH, _LAYERS, _HEADS = 16, 12, 12
-# A scale for each block keeps the cosine to float32 at 0.998. One for each matrix gives 0.75.
+# Each block has its own scale: one for a whole matrix spoils the embedding.
 _BLOCK = 128
 
 

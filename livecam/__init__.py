@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from livecam.errors import LivecamError, ModelError, OutputError, SourceError, UsageError
 from livecam.lazy import exports
+from livecam.system import prepare_for_opencv
 
 if TYPE_CHECKING:
     from livecam import tray as tray
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from livecam.teaching.learning import teach as teach
 
 __version__ = "0.2.0"
+
+prepare_for_opencv()
 
 _HOMES = {
     "Candidate": "machines.machine",

@@ -1,10 +1,13 @@
 """One family of errors. Each message is a single line that names the cause."""
 
-import re
+from livecam.urls import without_secrets
 
 
 class LivecamError(Exception):
     """Something that the user can put right."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_secrets(message))
 
 
 class UsageError(LivecamError, ValueError):
@@ -19,6 +22,10 @@ class OutputError(LivecamError):
     """A result cannot be saved."""
 
 
+class InUseError(OutputError):
+    """A file cannot be replaced, because another program has it open."""
+
+
 class ModelError(LivecamError):
     """A brand model or a livery file cannot be read."""
 
@@ -31,10 +38,3 @@ def reason(error: BaseException) -> str:
     """The cause alone. Libraries append the file name or URL, and a URL may hold a password."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return text.splitlines()[0]
-
-
-def without_secrets(text: str) -> str:
-    """Cut URLs down to their host. Cameras take passwords in the path and the query as well."""
-    # A URL that has been through `Path` has one slash left. The weights' address is no secret.
-    scheme = r"(?<!file)://(?!huggingface\.co/)|\b(?:rtsps?|rtmps?|https?):/(?!/)"
-    return re.sub(rf"({scheme})(?:.*@)?([^/?#\s]*)\S*", r"\1\2", text)

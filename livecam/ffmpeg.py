@@ -5,8 +5,10 @@ Both wheels bundle X libraries, and `cv2.imshow` hangs for ever if PyAV's were l
 
 import cv2  # noqa: F401
 
-# isort: split
-import av
-import av.filter
+from livecam.system import without_duplicate_class_warning
+
+with without_duplicate_class_warning():
+    import av
+    import av.filter
 
 __all__ = ["av"]

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numpy.typing import NDArray
@@ -23,7 +23,10 @@ class _QuickCache(FunctionCache):
     of livecam's start. Ours need only its allocator."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        return super().load_overload(sig, _ContextForLoading(target_context))
+        loaded = super().load_overload(sig, _ContextForLoading(target_context))
+        if loaded is None:
+            _announce_compiling()
+        return loaded
 
 
 class _ContextForLoading:
@@ -51,19 +54,9 @@ def inlined(function: Function) -> Function:
     return cast(Function, compiled(function))
 
 
-class _FirstCompile(event.Listener):
-    announced = False
-
-    def on_start(self, event: Any) -> None:
-        if not self.announced and event.data["dispatcher"].py_func.__module__.startswith("livecam"):
-            self.announced = True
-            logging.getLogger(__name__).info("Compiling for this processor (a few seconds, once)")
-
-    def on_end(self, event: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _FirstCompile())
+@cache
+def _announce_compiling() -> None:
+    logging.getLogger(__name__).info("Compiling for this processor (a few seconds, once)")
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

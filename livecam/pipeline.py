@@ -31,7 +31,6 @@ from livecam.progress import Progress, logged_progress
 from livecam.sources import Location, open_source
 from livecam.sources.skimming import Skimmer
 from livecam.sources.source import Source
-from livecam.sources.video import VideoReader
 
 if TYPE_CHECKING:
     from livecam.machines.detector import Detector
@@ -192,10 +191,10 @@ def _tracker_for(
     from livecam.machines.tracking.lookahead import Lookahead
     from livecam.machines.tracking.tracker import Tracker
 
-    if source is None or not isinstance(source.reader, VideoReader):
+    if source is None or source.reader.address is None:
         return Tracker(detector, live=source is not None and source.reader.live)
     end = source.start + (source.duration or math.inf)
-    return Lookahead(detector, partial(Skimmer.beside, source.reader, end), hurried)
+    return Lookahead(detector, partial(Skimmer.until, source.reader.address, end), hurried)
 
 
 def reserved_paints(machines: list[Machine], places: int) -> Colors:
@@ -221,12 +220,15 @@ def process(
     duration: float | None = None,
     size: Size | None = None,
     fps: float | None = None,
+    trust: str | None = None,
     **settings: Any,
 ) -> Iterator[FrameResult]:
     """The whole pipeline as a generator. `settings` are the fields of `Settings`."""
     given = from_options(Settings, "process", settings)
     with (
-        open_source(source, start=start, duration=duration, size=size, fps=fps) as frames,
+        open_source(
+            source, start=start, duration=duration, size=size, fps=fps, trust=trust
+        ) as frames,
         Pipeline(given, frames) as pipeline,
     ):
         yield from map(pipeline.step, frames)

@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cache
 from typing import Generic, TypeVar
 
@@ -96,6 +96,27 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
         yield from (future.result() for future in pending)
 
 
+class SharedSetting:
+    """A change to the whole process, which is undone when the last thread that needs it is done.
+    If each restored what it had found, overlapping ones would leave the change behind."""
+
+    def __init__(self, changed: Callable[[], AbstractContextManager[object]]) -> None:
+        self._changed, self._undo = changed, ExitStack()
+        self._lock, self._users = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._undo.enter_context(self._changed())
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._undo.close()
+
+
 class Errands:
     """Calls made in order on one thread. A failure is raised again in the sender."""
 
@@ -144,6 +165,10 @@ class Sideline(Generic[Result]):
             return None
         job, self._job = self._job, None
         return job.result()
+
+    def discard(self) -> None:
+        """The job under way is of no use any more, as after a seek."""
+        self._job = None
 
     def close(self) -> None:
         if self._worker:

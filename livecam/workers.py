@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import cv2
 
-from livecam import __version__, threads
+from livecam import __version__, system, threads
 from livecam.errors import LivecamError, UsageError, reason
 from livecam.options import JOBS
 
@@ -104,14 +104,24 @@ def open_workers(
 
 
 def _threads(count: int) -> Iterator[Workers]:
-    stop, opencv_threads = threading.Event(), cv2.getNumThreads()
+    stop = threading.Event()
     pool = futures.ThreadPoolExecutor(count, "livecam-worker", setattr, (_own, "stop", stop))
+    with _opencv_threads_restored:
+        try:
+            yield _on(pool, 2 * count)
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+
+
+@threads.SharedSetting
+@contextmanager
+def _opencv_threads_restored() -> Iterator[None]:
+    before = cv2.getNumThreads()
     try:
-        yield _on(pool, 2 * count)
+        yield
     finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
-        cv2.setNumThreads(opencv_threads)
+        cv2.setNumThreads(before)
 
 
 def _processes(count: int) -> Iterator[Workers]:
@@ -131,11 +141,9 @@ def _processes(count: int) -> Iterator[Workers]:
 def _serve_only(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     import signal
-    import time
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        system.wait_for_end_of_parent(parent)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,7 +1,6 @@
 """A sighting's clip, drawn from its stored path and name, so that it agrees with the table."""
 
 import json
-import os
 import shutil
 import uuid
 from bisect import bisect_right
@@ -16,7 +15,7 @@ from typing import Any
 from livecam.archive.chains import Chain, Link
 from livecam.archive.sightings import Archive, Entry, Problem
 from livecam.archive.store import Store
-from livecam.errors import LivecamError
+from livecam.errors import InUseError
 from livecam.machines.tracking.visit import IDLE_SECONDS, Visit, machines_at, merged_spans
 from livecam.options import DetectorKind, View
 from livecam.overlay.views import Look, render
@@ -24,7 +23,7 @@ from livecam.pipeline import Pipeline, Settings
 from livecam.progress import Progress
 from livecam.sinks.recorder import Recorder
 from livecam.sinks.saving import Saving
-from livecam.sinks.target import Target, explained, make_folder
+from livecam.sinks.target import Target, explained, make_folder, move_over
 from livecam.sources.reel import Reel, Stretch
 from livecam.sources.source import TIME_SLACK, Source
 from livecam.workers import Workers, check_stop
@@ -94,16 +93,23 @@ def cut_clips(
     make_folder(folder / "clips")
     with progress("Cutting clips", sum(task.seconds for task in planned)) as advance:
         for task, outcome in workers.run(cut_clip, planned):
-            if isinstance(outcome, LivecamError):
+            if failure := outcome or _put_in_place(task, folder):
                 file = archive.name_of(archive.videos[planned[task]["sources"][0][0]])
-                problems.append(Problem(file, f"no clip of {file}: {outcome}", failed=True))
+                problems.append(Problem(file, f"no clip of {file}: {failure}", failed=True))
             else:
-                with explained(folder / task.name):
-                    os.replace(task.draft, folder / task.name)
                 store.note_written({task.name: planned[task]})
             advance(task.seconds)
     shutil.rmtree(drafts, ignore_errors=True)
     return problems
+
+
+def _put_in_place(task: ClipTask, folder: Path) -> InUseError | None:
+    try:
+        with explained(folder / task.name):
+            move_over(task.draft, folder / task.name)
+    except InUseError as error:
+        return error
+    return None
 
 
 def _outdated(

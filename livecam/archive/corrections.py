@@ -82,4 +82,6 @@ def take_labels(store: Store, table_path: Path) -> int:
             raise table.fault(index, "label", f"is a second name for sighting {identity.id}")
     for id, name in names.items():
         apply(store, archive, id, name)
+        archive.identities[id] = replace(archive.identities[id], label=name)
+        store.save_identities([archive.identities[id]])
     return len(names)

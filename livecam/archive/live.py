@@ -148,7 +148,8 @@ class SightingRecorder:
         self._save_part(video, self._part, latest)
         self._album.keep_only(logbook.visits)
         state = [(visit.start, visit.end, visit.machine.brand) for visit in latest], self._clip
-        if state != self._published and time.monotonic() >= self._next_publishing:
+        is_behind = state != self._published or self._store.in_use
+        if is_behind and time.monotonic() >= self._next_publishing:
             self._published = state
             self._errands.send(self._publish)
 

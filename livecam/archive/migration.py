@@ -3,6 +3,7 @@
 import ast
 import io
 import json
+import re
 import sqlite3
 from dataclasses import asdict
 
@@ -17,6 +18,7 @@ from livecam.machines.brands.makes import built_in_catalogue
 from livecam.machines.machine import Candidate, Machine
 from livecam.machines.tracking.appearance import Appearance
 from livecam.machines.tracking.visit import Picture, Visit
+from livecam.urls import is_url, shown
 
 # In format 1, a name had to be shown for this long, and for this share of the time that any was.
 _LEAST_NAMED_SECONDS, _LEAST_NAMED_SHARE = 0.3, 0.75
@@ -39,7 +41,7 @@ def migrate(database: sqlite3.Connection) -> None:
 
     olds = [json.loads(text) for (text,) in database.execute("SELECT record FROM videos")]
     database.execute("DELETE FROM videos")
-    for old in olds:
+    for old in filter(None, map(_without_passwords, olds)):
         key = old["key"] or old["path"]
         is_whole = old["key"] and not old["error"] and counts.get(key, 0) >= len(old["cuts"])
         stamp = old["stamp"] if old["key"] else ""
@@ -60,6 +62,16 @@ def migrate(database: sqlite3.Connection) -> None:
             sources = [[keys.get(path, path), start, end] for path, start, end in note["sources"]]
             record = json.dumps({"style": style, "sources": sources, "labels": None})
             database.execute("REPLACE INTO written VALUES (?, ?)", (name, record))
+
+
+def _without_passwords(old: Record) -> Record | None:
+    """0.2.0 cut a stream's name at its last @, which may have left a part of the query. It also
+    kept a URL that was given to `scan`, as a file that does not exist."""
+    path = old["path"]
+    if old["root"] is None and is_url(path):
+        return old | {"path": shown(path)}
+    was_url = not old["key"] and re.search(r"[/\\][a-z][a-z\d+]+:[/\\]", path, re.IGNORECASE)
+    return None if was_url else old
 
 
 def _frame_size(old: Record, database: sqlite3.Connection) -> Size:

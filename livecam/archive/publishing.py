@@ -18,12 +18,19 @@ from livecam.archive.clips import clip_name
 from livecam.archive.sightings import Archive, Entry, Sighting
 from livecam.archive.store import Store
 from livecam.archive.videos import STORE_NAME
-from livecam.errors import SourceError
+from livecam.errors import InUseError, SourceError
 from livecam.images import fitted, resized, size_of
 from livecam.reports.sightings import sightings_page
 from livecam.sinks.pictures import jpeg_bytes
 from livecam.sinks.table import csv_bytes
-from livecam.sinks.target import Target, check_target, explained, make_folder, write_whole
+from livecam.sinks.target import (
+    Target,
+    check_target,
+    explained,
+    make_folder,
+    move_over,
+    write_whole,
+)
 
 TABLE, LIST, REPORT = "sightings.csv", "sightings.json", "report.html"
 COLUMNS = (
@@ -48,7 +55,7 @@ def open_folder(folder: Path, force: bool) -> Iterator[Store]:
     with Store(folder) as store:
         if store.written() and not store.identities():
             Archive(store)  # Format 1's visits get their ids before a rescan replaces them.
-        if take_edits(store):
+        if take_edits(store) or store.was_migrated:
             publish(store, Archive(store))
         yield store
 
@@ -63,7 +70,8 @@ def take_edits(store: Store) -> bool:
             note = f"; labels taken from it as corrections: {count}"
     except SourceError as error:
         note = f"; no label was taken from it: {error}"
-    _move_aside(path, note)
+    with _unless_in_use(store, TABLE):
+        _move_aside(path, note)
     return True
 
 
@@ -80,13 +88,29 @@ def publish(store: Store, archive: Archive) -> list[Sighting]:
         REPORT: sightings_page(archive, sightings, folder),
     }
     for name, content in contents.items():
-        _replace_own(store, name, content, written.get(name, []))
-    labels = ((archive.identities[one.id], one.label) for one in sightings)
-    store.save_identities(replace(one, label=label) for one, label in labels if one.label != label)
+        with _unless_in_use(store, name):
+            _replace_own(store, name, content, written.get(name, []))
+    if TABLE not in store.in_use:  # Edits are told from the labels that the table really has.
+        labels = ((archive.identities[one.id], one.label) for one in sightings)
+        store.save_identities(replace(x, label=label) for x, label in labels if x.label != label)
     outdated = {name: note for name, note in written.items() if name not in wanted}
     _remove_outdated(store, archive, outdated)
     store.tidy()
     return sightings
+
+
+@contextmanager
+def _unless_in_use(store: Store, name: str) -> Iterator[None]:
+    """A file that is open elsewhere is left for the next time."""
+    try:
+        yield
+    except InUseError:
+        if name not in store.in_use:
+            then = "it is brought up to date once it is closed, by this run or the next"
+            log.warning("%s is open in another program; %s", store.folder / name, then)
+        store.in_use.add(name)
+    else:
+        store.in_use.discard(name)
 
 
 def _clip_of(entry: Entry, folder: Path, written: dict[str, Any]) -> str | None:
@@ -111,8 +135,9 @@ def _write_stills(store: Store, entry: Entry, written: dict[str, Any]) -> tuple[
     if not all(written.get(n) == still.digest and (store.folder / n).exists() for n in names):
         jpeg = store.jpeg(still.digest)
         for name, content in zip(names, (jpeg, _thumbnail(jpeg, still.box)), strict=True):
-            write_whole(store.folder / name, content)
-        store.note_written(dict.fromkeys(names, still.digest))
+            with _unless_in_use(store, name):
+                write_whole(store.folder / name, content)
+                store.note_written({name: still.digest})
     return names
 
 
@@ -138,7 +163,11 @@ def _is_edited(path: Path, own: list[str]) -> bool:
 def _move_aside(path: Path, note: str = "") -> None:
     aside = Target.fresh(path.parent, path.suffix, f"{path.stem}-edited").path
     with explained(path):
-        path.replace(aside)
+        try:
+            move_over(path, aside)
+        except InUseError:
+            aside.unlink()
+            raise
     log.warning("%s was edited, so it is kept as %s%s", path, aside.name, note)
 
 

@@ -21,7 +21,7 @@ from livecam.options import CRF, View, checked_choice, from_options
 from livecam.pipeline import Pipeline, Settings
 from livecam.progress import Progress, no_progress
 from livecam.sinks.saving import Saving
-from livecam.sources.folders import PathLike, files_among
+from livecam.sources.folders import PathLike, as_paths, files_among
 from livecam.sources.video import SUFFIXES
 from livecam.workers import Workers, open_workers
 
@@ -53,7 +53,7 @@ def scan(
 ) -> ScanResult:
     """Find the visits in videos, and write them into the folder `output`."""
     folder, saving = Path(os.path.abspath(output)), Saving(size=output_size, crf=CRF.checked(crf))
-    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    listed = as_paths(paths)
     files = {
         Path(os.path.abspath(file)): root for file, root in files_among(listed, SUFFIXES).items()
     }

@@ -28,6 +28,9 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._path = folder, folder / STORE_NAME
+        self.was_migrated = False
+        self.in_use: set[str] = set()
+        """The files of the folder that another program kept from being brought up to date."""
         with self._explained():
             self._database = sqlite3.connect(self._path, timeout=0.5, check_same_thread=False)
             try:
@@ -108,6 +111,9 @@ class Store:
 
                 migrate(self._database)
             self._database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        if version == 1:
+            self._database.execute("VACUUM")  # Unused pages may still hold a password.
+            self.was_migrated = True
 
     def _save(self, table: str, named: Mapping[Any, object]) -> None:
         rows = [(json.dumps(name), json.dumps(record)) for name, record in named.items()]

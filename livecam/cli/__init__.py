@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -99,6 +100,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout, io.TextIOWrapper
     ):  # A name that the terminal cannot show is no crash.
         sys.stdout.reconfigure(errors="backslashreplace")
+    if not sys.warnoptions:  # They are about odd tags and rare classes, which we allow for.
+        warnings.filterwarnings("ignore", module=r"PIL\.|sklearn\.model_selection")
     log.handlers, log.propagate = [MessageHandler()], False
     logging.getLogger("distributed.client").disabled = True  # A lost scheduler gets our one line.
     log.setLevel(logging.INFO)

@@ -1,5 +1,6 @@
 """The terminal: results on standard output, messages and progress on standard error."""
 
+import _thread
 import logging
 import signal
 import sys
@@ -7,8 +8,9 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from livecam.errors import without_secrets
+from livecam import system
 from livecam.progress import logged_progress
+from livecam.urls import without_secrets
 
 INTERRUPTED = 130
 
@@ -91,14 +93,14 @@ def stopping_on_signals(stop: threading.Event) -> Iterator[None]:
             raise KeyboardInterrupt
         stop.set()
 
-    numbers = [
-        getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
-    ]
+    names = "SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     # `nohup` asks for SIGHUP to be ignored.
     wanted = [n for n in numbers if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
     before = [signal.signal(number, handle) for number in wanted]
     try:
-        yield
+        with system.when_console_closes(_thread.interrupt_main):
+            yield
     finally:
         for number, handler in zip(wanted, before, strict=True):
             signal.signal(number, handler)

@@ -9,7 +9,7 @@ import typer
 
 from livecam.cli import options
 from livecam.cli.console import print_table, progress_bar
-from livecam.errors import SourceError, without_secrets
+from livecam.errors import SourceError
 
 if TYPE_CHECKING:
     from livecam.machines.machine import Machine
@@ -29,11 +29,13 @@ def identify(
     from livecam.machines.detector import Detector
     from livecam.overlay.views import render_machines
     from livecam.sinks.pictures import picture_saver
-    from livecam.sources.pictures import read_picture
+    from livecam.sources.folders import as_paths, files_among
+    from livecam.sources.pictures import SUFFIXES, read_picture
     from livecam.threads import in_order
 
-    paths = [path for given in files for path in _expanded(given)]
-    save = picture_saver(output, paths, force) if output else None
+    files = as_paths(files)
+    paths = list(files_among(files, SUFFIXES, output))
+    save = picture_saver(output, paths, force, files) if output else None
     detector = Detector.load(**given, progress=progress_bar)
 
     def examine(path: Path) -> "list[Machine] | SourceError":
@@ -62,22 +64,9 @@ def identify(
     return status
 
 
-def _expanded(path: Path) -> list[Path]:
-    """An empty folder stays in the list, to be reported like a bad file."""
-    from livecam.sources.pictures import pictures_in
-
-    return (path.is_dir() and pictures_in(path, recursive=True)) or [path]
-
-
 def _json_line(path: Path, outcome: "list[Machine] | SourceError") -> str:
     if isinstance(outcome, SourceError):
-        return json.dumps(
-            {
-                "file": without_secrets(str(path)),
-                "machines": [],
-                "error": without_secrets(str(outcome)),
-            }
-        )
+        return json.dumps({"file": str(path), "machines": [], "error": str(outcome)})
     return json.dumps({"file": str(path), "machines": [machine.to_dict() for machine in outcome]})
 
 

@@ -220,6 +220,10 @@ Fps = Annotated[
     float | None,
     _option("Source", metavar="N", help="Ask a camera for this rate, or play a folder at it."),
 ]
+Trust = Annotated[
+    str | None,
+    _option("Source", metavar="SHA256", help="Accept a camera's own certificate, by fingerprint."),
+]
 
 
 def output(help: str) -> Any:

@@ -12,8 +12,9 @@ import typer
 
 from livecam.cli import options
 from livecam.cli.console import INTERRUPTED, counted, progress_bar, stopping_on_signals
-from livecam.errors import OutputError, UsageError, without_secrets
+from livecam.errors import OutputError, UsageError
 from livecam.options import CRF, DetectorKind, View, picked
+from livecam.urls import is_url, shown
 
 if TYPE_CHECKING:
     from livecam.player.playback import Playback
@@ -45,6 +46,7 @@ def _playing_group(
     duration: options.Duration = None,
     size: options.CameraSize = None,
     fps: options.Fps = None,
+    trust: options.Trust = None,
 ) -> None:
     """What `run` and `demo` take beside the shared groups."""
 
@@ -52,7 +54,10 @@ def _playing_group(
 @options.taking(options.palette_group, options.machine_group, _playing_group, options.tray_group)
 def run(
     source: Annotated[
-        str, typer.Argument(help="A camera number, a video, a picture, a folder or a stream URL.")
+        str,
+        typer.Argument(
+            help="A camera number, a video, a picture, a folder, a stream URL, or - for a pipe."
+        ),
     ] = "0",
     **given: Any,
 ) -> int:
@@ -86,7 +91,9 @@ def _set_up(
     from livecam.sinks.window import Window
 
     # Its process starts, and shows it, while this one loads the libraries.
-    title = f"livecam - {'camera ' * source.isdecimal()}{without_secrets(source)}"
+    title = (
+        f"livecam - {'camera ' * source.isdecimal()}{shown(source) if is_url(source) else source}"
+    )
     window = None if chosen.no_window else stack.enter_context(Window(title))
 
     from livecam.overlay.views import Look
@@ -96,7 +103,7 @@ def _set_up(
     from livecam.sinks.saving import Saving
     from livecam.sources import open_source
 
-    part = {name: getattr(chosen, name) for name in ("start", "duration", "size", "fps")}
+    part = {name: getattr(chosen, name) for name in ("start", "duration", "size", "fps", "trust")}
     frames = stack.enter_context(open_source(source, **part))
     saving = Saving(
         chosen.output,

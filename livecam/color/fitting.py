@@ -3,6 +3,7 @@
 import numpy as np
 
 from livecam.color import kmeans
+from livecam.color.recipe import Recipe
 from livecam.images import Colors, Floats
 
 # The weight that earlier batches keep. Counts that only grow would freeze the palette.
@@ -52,6 +53,16 @@ class Centroids:
             error = self._try_relocation(part, error, 12, 0.0)
         self._fill_empty(batch)
         kmeans.converge(batch, self.fixed, FRESH_STEPS, FRESH_TOLERANCE, self.values)
+        self._counts[:] = 0
+
+    def fit_as_told(self, batch: Floats, recipe: Recipe) -> None:
+        """Afresh, with the user's restarts, tolerance and number of steps."""
+        from livecam.color.methods.restarts import best_of_restarts
+
+        reserved = np.rint(self.values[self.fixed]).astype(np.uint8)
+        self.values = best_of_restarts(batch, len(self.values), recipe, None)
+        self.reserve(reserved)
+        self._fill_empty(batch)
         self._counts[:] = 0
 
     def follow(self, batch: Floats) -> None:

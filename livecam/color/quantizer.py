@@ -92,7 +92,7 @@ class Quantizer:
         self._labels = None
         self._keeper: WarmPalette | RefittedPalette
         if self._recipe.warm_starts:
-            self._keeper = WarmPalette(colors, self.work_size, self._recipe.seed)
+            self._keeper = WarmPalette(colors, self.work_size, self._recipe)
         else:
             from livecam.color import refitting
 

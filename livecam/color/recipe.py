@@ -41,6 +41,10 @@ class Recipe:
 
     @property
     def warm_starts(self) -> bool:
-        """Plain k-means follows a video. Anything else is fitted afresh, now and then."""
-        search = self.method, self.restarts, self.tolerance, self.max_iter
-        return search == (Method.KMEANS, None, TOLERANCE.default, MAX_ITER.default)
+        """k-means follows a video. Any other method is fitted afresh, now and then."""
+        return self.method == Method.KMEANS
+
+    @property
+    def tunes_search(self) -> bool:
+        search = self.restarts, self.tolerance, self.max_iter
+        return search != (None, TOLERANCE.default, MAX_ITER.default)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from livecam.color import kmeans
 from livecam.color.fitting import Centroids
 from livecam.color.motion import Change
+from livecam.color.recipe import Recipe
 from livecam.images import Colors, Floats, Image
 
 # A palette on screen is replaced only by one with this much less error.
@@ -39,12 +40,13 @@ class _Fit:
 
 
 class WarmPalette:
-    def __init__(self, colors: int, work_size: int, seed: int) -> None:
+    def __init__(self, colors: int, work_size: int, recipe: Recipe) -> None:
         self.colors, self.work_size = colors, work_size
         self.relabelled = False
         """Since the last frame, a label has come to mean another colour."""
         self._batch_size = min(max(4096, 128 * colors), 16_384)
-        self._random = np.random.default_rng(seed)
+        self._random = np.random.default_rng(recipe.seed)
+        self._recipe = recipe
         self._chances = self._random.random(_CHANCES, np.float32)
         self._centroids = Centroids(colors, self._random)
         self._reserved = np.empty((0, 3), np.uint8)
@@ -81,7 +83,10 @@ class WarmPalette:
         if jumped or released or not self._used.any() or (shifted and not change.same_layout):
             batch = self._sample(image, min(8 * self._batch_size, kmeans.LARGEST_BATCH))
             self._fit, self.relabelled = _Fit.of(self._palette, batch), True
-            centroids.fit_afresh(batch, thorough=not self._used.any())
+            if self._recipe.tunes_search:
+                centroids.fit_as_told(batch, self._recipe)
+            else:
+                centroids.fit_afresh(batch, thorough=not self._used.any())
             self._offer(batch, forced or ((self._fit.shares > 0) != self._used).any())
         elif change.still and not (shifted or forced or centroids.lags_behind(batch)):
             # Centroids flatter the batch they were fitted on, so judge them before they see it.

@@ -18,6 +18,7 @@ from livecam.sinks import gif
 from livecam.sinks.saving import Saving
 from livecam.sinks.target import Target
 from livecam.sources import open_source
+from livecam.sources.pictures import PictureReader, is_picture
 from livecam.workers import check_stop
 
 _PIXELS_PER_FRAME, _MOST_FRAMES = 4096, 256
@@ -36,7 +37,8 @@ def save_clip(order: Order, target: Target) -> tuple[Colors, float]:
     strength = min(round(_PATTERN_STRENGTH * (expected / 3) ** 0.5), 250) * order.conversion.dither
     frames, labels, errors, count = _frames(order), None, 0.0, 0
     first = next(frames)
-    with gif.GifWriter(target, size_of(first[0]), palette) as writer:
+    repeats = PictureReader(order.source).repeats if is_picture(order.source) else None
+    with gif.GifWriter(target, size_of(first[0]), palette, repeats) as writer:
         for original, image, tick, duration in chain([first], frames):
             image = with_pattern(image, strength) if strength else image
             painted, labels = apply_palette(image, palette, labels, int(LOYALTY * expected))

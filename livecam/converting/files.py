@@ -15,7 +15,7 @@ from livecam.progress import Progress, no_progress
 from livecam.sinks.indexed import PALETTE_SUFFIXES
 from livecam.sinks.target import check_targets, output_paths
 from livecam.sources import pictures, video
-from livecam.sources.folders import PathLike, files_among
+from livecam.sources.folders import PathLike, as_paths, files_among
 from livecam.workers import open_workers
 
 SUFFIXES = ".png", ".gif", ".jpg", ".jpeg"
@@ -39,7 +39,8 @@ def quantize_files(
     if how.color_model:
         read_count_model(how.color_model)
         how = replace(how, color_model=os.path.abspath(how.color_model))
-    sources = files_among(paths, _MEDIA, skip=output)
+    given = as_paths(paths)
+    sources = files_among(given, _MEDIA, output)
     wanted = _wanted_format(output, format, how, palette is not None)
     clips, results = set(), {}
     for source in sources:
@@ -51,7 +52,7 @@ def quantize_files(
     if clips and wanted not in (None, Format.GIF):
         raise UsageError(f"{min(clips)} is a clip, and a clip is saved as .gif")
     suffixes = {path: f".{wanted or ('gif' if path in clips else 'png')}" for path in sources}
-    outputs = output_paths(output, suffixes, SUFFIXES, force)
+    outputs = output_paths(output, suffixes, SUFFIXES, force, given)
     palettes = _palette_paths(palette, outputs)
     check_targets(palettes.values(), force, sources)
     orders = {

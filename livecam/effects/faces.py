@@ -59,6 +59,7 @@ class FaceFollower:
         before, self._glimpse = self._glimpse or glimpse, glimpse
         if frame.jumped or before.size != glimpse.size:
             self._known, self._looked, self._at_look = [], -math.inf, None
+            self._sideline.discard()
         self._known = [
             (_moved(rows, before, glimpse), seen)
             for rows, seen in self._known

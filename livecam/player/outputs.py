@@ -100,7 +100,8 @@ class Outputs:
         if str(path) != "-":
             if self._saving.output and _same_place(path, self._saving.output):
                 raise UsageError(f"--log and --output both name {path}")
-            target = stack.enter_context(Target(path, self._saving.force, self._inputs))
+            target = Target(path, self._saving.force, self._inputs, growing=True)
+            stack.enter_context(target)
         self._log = stack.enter_context(open_log(target))
 
     def _open_sightings(self, folder: Path, stack: ExitStack) -> None:
@@ -119,7 +120,8 @@ class Outputs:
         if reader.pictures and (path.is_dir() or not suffix or one_picture):
             self._save_picture = pictures.picture_saver(path, reader.files, force)
         elif suffix in clip.CONTAINERS:
-            self._record_to(self._recording.enter_context(Target(path, force, self._inputs)))
+            target = Target(path, force, self._inputs, growing=True)
+            self._record_to(self._recording.enter_context(target))
         else:
             check_target(path, True, self._inputs)
             more = ", a folder" + ", .png or .jpg" * (len(reader.files) == 1)

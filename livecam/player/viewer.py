@@ -175,7 +175,7 @@ class Viewer:
                 self._attempt(playback.outputs.toggle_recording)
             case "s":
                 self._attempt(lambda: playback.outputs.snapshot(shown, playback.look))
-            case _ if key in _SEEKS and not self._reader.live:
+            case _ if key in _SEEKS and self._reader.seekable:
                 self._seek(shown, _SEEKS[key])
 
     def _recolour(self, colors: int | str, pca: int | None) -> None:

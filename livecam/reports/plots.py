@@ -9,6 +9,8 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+from livecam.threads import SharedSetting
+
 GREEN, SOFT = "#256f3d", "#5d6770"
 _STYLE: Any = {
     "axes.edgecolor": "#b9bfb8",
@@ -22,12 +24,13 @@ _STYLE: Any = {
     "xtick.color": SOFT,
     "ytick.color": SOFT,
 }
+_STYLED = SharedSetting(lambda: matplotlib.rc_context(_STYLE))
 
 
 @contextmanager
 def plotting(width: float = 5.4, height: float = 3.1, **details: Any) -> Iterator[Any]:
     """Yields the axes of a new figure. Its margins are fixed, since fitting them draws it twice."""
-    with matplotlib.rc_context(_STYLE):
+    with _STYLED:
         figure = Figure((width, height))
         figure.subplots_adjust(0.75 / width, 0.55 / height, 1 - 0.15 / width, 1 - 0.15 / height)
         yield figure.add_subplot(**details)

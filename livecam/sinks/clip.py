@@ -9,7 +9,7 @@ from typing import Any
 from livecam.errors import reason
 from livecam.ffmpeg import av
 from livecam.images import Image, Size, letterboxed
-from livecam.sinks.sound import SoundWriter
+from livecam.sinks.sound import LONGEST_STEP_SECONDS, SoundWriter
 from livecam.sinks.target import Target
 from livecam.sinks.yuv import to_yuv420
 from livecam.sources.source import Reader
@@ -18,6 +18,7 @@ CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov"}
 # No B-frames: with them the muxer misstates the length of uneven clips, and may hide a frame.
 X264_OPTIONS = {"preset": "veryfast", "bf": "0"}
 TICKS = 90_000  # Fine enough for any rate, and for rates that vary.
+_LONGEST_TICKS = LONGEST_STEP_SECONDS * TICKS
 OWN_COMMENT = "Made by livecam"
 """By which `scan` knows that a clip is no footage."""
 _BT709, _LIMITED_RANGE = 1, 1
@@ -52,19 +53,26 @@ class Encoder:
         self._holder.start_encoding()
         self._durations: dict[int, int] = {}
         self._tick = -1
+        self._planes: Image | None = None
 
     def encode(self, image: Image, time: float, duration: float, key: bool = False) -> list[Any]:
-        planes = to_yuv420(letterboxed(image, self._size))
-        frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
-        self._tick = max(round(time * TICKS), self._tick + 1)
-        frame.pts, frame.time_base = self._tick, Fraction(1, TICKS)
-        if key:
-            frame.pict_type = av.video.frame.PictureType.I
-        self._durations[self._tick] = max(1, round(duration * TICKS))
-        return self._with_durations(self.stream.encode(frame))
+        packets, tick = [], round(time * TICKS)
+        while self._planes is not None and tick - self._tick > _LONGEST_TICKS:
+            packets += self._encode(self._planes, self._tick + _LONGEST_TICKS // 2, 1, key=False)
+        self._planes = to_yuv420(letterboxed(image, self._size))
+        return packets + self._encode(self._planes, tick, round(duration * TICKS), key)
 
     def finish(self) -> list[Any]:
         return self._with_durations(self.stream.encode(None))
+
+    def _encode(self, planes: Image, tick: int, ticks: int, key: bool) -> list[Any]:
+        frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
+        self._tick = max(tick, self._tick + 1)
+        frame.pts, frame.time_base = self._tick, Fraction(1, TICKS)
+        if key:
+            frame.pict_type = av.video.frame.PictureType.I
+        self._durations[self._tick] = min(max(1, ticks), _LONGEST_TICKS // 2)
+        return self._with_durations(self.stream.encode(frame))
 
     def _with_durations(self, packets: list[Any]) -> list[Any]:
         for packet in packets:

@@ -17,8 +17,10 @@ SHORTEST_FRAME = 2
 
 
 class GifWriter:
-    def __init__(self, target: Target, size: Size, palette: Colors) -> None:
-        self._container = av.open(f"file:{target.draft}", "w", "gif")
+    def __init__(self, target: Target, size: Size, palette: Colors, repeats: int | None) -> None:
+        """`repeats` of None is for ever."""
+        loop = 0 if repeats is None else min(repeats, 0xFFFF) or -1
+        self._container = av.open(f"file:{target.draft}", "w", "gif", {"loop": str(loop)})
         self._stream: Any = self._container.add_stream("gif", TICKS)
         codec = self._stream.codec_context
         codec.width, codec.height, codec.pix_fmt = *size, "pal8"

@@ -41,10 +41,11 @@ def jpeg_bytes(image: Image, quality: int = 85) -> bytes:
 
 
 def picture_saver(
-    output: Path, inputs: Sequence[Path], force: bool
+    output: Path, inputs: Sequence[Path], force: bool, given: Sequence[Path] = ()
 ) -> Callable[[Path, Image], None]:
     """Saves a PNG for each input into a folder or, for a single one, under a picture's own name."""
-    paths, written = output_paths(output, dict.fromkeys(inputs, ".png"), FORMATS, force), set()
+    paths = output_paths(output, dict.fromkeys(inputs, ".png"), FORMATS, force, given)
+    written = set()
 
     def save(source: Path, image: Image) -> None:
         with Target(paths[source], force or source in written) as target:

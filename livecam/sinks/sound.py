@@ -12,6 +12,11 @@ from livecam.sources.sound import Soundtrack
 RATE = 48_000
 # Sound that strays this many seconds from its timestamps is padded or cut.
 _DRIFT = 0.03
+LONGEST_STEP_SECONDS = 7200
+"""MP4 takes at most 2^31 ticks from one packet to the next, which is 6.6 hours of video. Through a
+longer gap, the last frame and a moment of sound are repeated."""
+# A longer silence is left out, since encoding it would hold up the recording.
+_LONGEST_SILENCE_SECONDS = 60
 
 
 class SoundWriter:
@@ -48,12 +53,26 @@ class SoundWriter:
         # The packet before the start primes the decoder; the clip's edit list hides it.
         earliest = self._end - duration / 2 if self._end else -2 * duration
         if time >= earliest:
-            packet.pts = packet.dts = round(time / float(packet.time_base))
-            packet.stream = self._stream
-            self._container.mux(packet)
+            while time - self._end > LONGEST_STEP_SECONDS:
+                repeat: Any = av.Packet(bytes(packet))
+                repeat.duration, repeat.time_base = packet.duration, packet.time_base
+                self._end += LONGEST_STEP_SECONDS / 2
+                self._mux(repeat, self._end)
+            self._mux(packet, time)
             self._end = time + duration or 1e-9
 
+    def _mux(self, packet: Any, time: float) -> None:
+        packet.pts = packet.dts = round(time / float(packet.time_base))
+        packet.stream = self._stream
+        self._container.mux(packet)
+
+    def _skip_silence(self, until: float) -> None:
+        while until - self._end > _LONGEST_SILENCE_SECONDS:
+            self._encode(np.zeros((2, RATE), np.float32))
+            self._end = min(self._end + LONGEST_STEP_SECONDS / 2, until - 1)
+
     def _convert(self, frame: av.AudioFrame, time: float) -> None:
+        self._skip_silence(time)
         for converted in self._resampled(frame):
             samples: Floats = np.asarray(converted.to_ndarray(), np.float32)
             gap = round((time - self._end) * RATE)

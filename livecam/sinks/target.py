@@ -1,5 +1,6 @@
 """Files to write. Nothing that exists is lost, and trouble shows before the work starts."""
 
+import json
 import os
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
@@ -9,7 +10,9 @@ from itertools import count
 from pathlib import Path
 from typing import Self
 
-from livecam.errors import OutputError, UsageError, reason
+from livecam.errors import InUseError, OutputError, UsageError, reason
+from livecam.sources.folders import RESULTS_LIST, results_in
+from livecam.urls import is_url
 
 
 def check_target(path: Path, force: bool, inputs: Iterable[Path]) -> None:
@@ -25,21 +28,29 @@ def check_target(path: Path, force: bool, inputs: Iterable[Path]) -> None:
 
 
 class Target:
-    """Write to `draft`, then leave the `with` block.
+    """Write to `draft`, then leave the `with` block. Only then does the file get its name.
 
-    A new file is written in place, so that it outlives a crash. An old one is replaced only at the
-    end, by a draft written beside it. After a failure a draft is kept if it holds anything.
+    A `growing` one, such as a recording, is of use before its end. It is written in place if it is
+    new, so that it outlives a crash, and its draft is kept after a failure.
     """
 
-    def __init__(self, path: Path, force: bool = False, inputs: Iterable[Path] = ()) -> None:
+    growing = True
+
+    def __init__(
+        self, path: Path, force: bool = False, inputs: Iterable[Path] = (), growing: bool = False
+    ) -> None:
         check_target(path, force, inputs)
         self.path = self.draft = path
+        self.growing = growing
         with explained(path):
-            if path.is_file():
-                real = path.resolve()
-                self.draft = _claim(real.parent, f"{real.stem[:100]}.partial", real.suffix)
-            elif not path.exists():  # Pipes and devices are written as they are.
-                path.resolve().touch(exist_ok=False)
+            if path.exists() and not path.is_file():  # Pipes and devices are written as they are.
+                return
+            real = path.resolve()
+            if growing and not path.exists():
+                real.touch(exist_ok=False)
+            else:
+                stem = real.stem[:50] if growing else f".{real.stem[:50]}"
+                self.draft = _claim(real.parent, f"{stem}.partial", real.suffix)
 
     @classmethod
     def fresh(cls, folder: Path, suffix: str, prefix: str = "livecam") -> Self:
@@ -55,10 +66,17 @@ class Target:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         with explained(self.path):
-            if self.draft.is_file() and self.draft.stat().st_size == 0:
+            if not self.draft.is_file():
+                return
+            if self.draft.stat().st_size == 0 or (failure and not self.growing):
                 self.draft.resolve().unlink()
             elif failure is None and self.draft != self.path:
-                os.replace(self.draft, self.path.resolve())
+                try:
+                    move_over(self.draft, self.path.resolve())
+                except InUseError as error:
+                    aside = Target.fresh(self.draft.parent, self.path.suffix, self.path.stem).path
+                    self.draft.replace(aside)
+                    raise InUseError(f"{error}; the new one is {aside.name}") from error
 
     def write(self, content: bytes) -> None:
         with self.writing():
@@ -70,16 +88,23 @@ class Target:
         try:
             yield
         except OSError as error:
-            partial = self.draft.is_file() and self.draft.stat().st_size > 0
+            partial = self.growing and self.draft.is_file() and self.draft.stat().st_size > 0
             kept = f"; what was written is in {self.draft}" if partial else ""
             raise OutputError(f"cannot write {self.path}: {reason(error)}{kept}") from error
 
 
 def output_paths(
-    output: Path, suffixes: Mapping[Path, str], file_suffixes: Container[str], force: bool
+    output: Path,
+    suffixes: Mapping[Path, str],
+    file_suffixes: Container[str],
+    force: bool,
+    given: Iterable[Path] = (),
 ) -> dict[Path, Path]:
     """Where the result of each input goes: into the folder `output` under the input's name and its
-    given suffix, unless `output` names a file. All is checked before any work."""
+    given suffix, unless `output` names a file. All is checked before any work.
+
+    Results that lie within a folder among the paths `given` are noted, to be no input next time.
+    """
     is_file = output.suffix.lower() in file_suffixes and not output.is_dir()
     if is_file and len(suffixes) > 1:
         raise UsageError(
@@ -99,6 +124,10 @@ def output_paths(
             pass
     else:
         make_folder(output)
+    folder = output.parent if is_file else output
+    if any(path.is_dir() and folder.resolve().is_relative_to(path.resolve()) for path in given):
+        names = results_in(folder) | {path.name for path in paths.values()}
+        write_whole(folder / RESULTS_LIST, json.dumps(sorted(names)).encode())
     return paths
 
 
@@ -120,10 +149,23 @@ def write_whole(path: Path, content: bytes) -> None:
     with explained(path):
         path.parent.mkdir(exist_ok=True)
         draft.write_bytes(content)
-        draft.replace(path)
+        try:
+            move_over(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def move_over(source: Path, path: Path) -> None:
+    """Windows neither moves nor replaces a file that is open, as a table is in Excel."""
+    try:
+        os.replace(source, path)
+    except PermissionError as error:
+        raise InUseError(f"cannot replace {path}: it is open in another program") from error
 
 
 def make_folder(folder: Path) -> None:
+    if is_url(str(folder)):
+        raise UsageError(f"cannot save to {folder}: name a folder")
     with explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
         _claim(folder, ".livecam", "").unlink()

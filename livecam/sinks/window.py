@@ -15,13 +15,14 @@ from typing import Self
 
 import numpy as np
 
+from livecam import system
 from livecam.images import Image, Size, fitted
 
 CLOSED = "closed"
 # Room for the title bar and the task bar.
 _SCREEN_SHARE = 0.9
 _SMALLEST = 640, 480
-_START_SECONDS = 20
+_START_SECONDS, _END_SECONDS, _PATIENCE_SECONDS = 20, 2, 0.1
 # X11, Windows and macOS number the arrows differently.
 _KEY_NAMES = {
     **dict.fromkeys((65361, 2424832, 63234), "left"),
@@ -46,14 +47,18 @@ class Window:
         self._closed = False
         self._memory: mmap.mmap | None = None
         self._path: Path | None = None
+        self._waiting: tuple[Image, float | None] | None = None
+        """The newest image, while the window takes none."""
+        self._sending = threading.Lock()
+        environment = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
         self._process = subprocess.Popen(
-            [sys.executable, str(Path(__file__).with_name("window_process.py")), title],
+            [sys.executable, "-P", "-m", "livecam.sinks.window_process", title],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             encoding="utf-8",
-            env={**os.environ, "PYTHONSAFEPATH": "1", "OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,  # Ctrl-C is for the player, which then closes the window.
+            env=os.environ | environment,
+            **system.beyond_ctrl_c(),  # That is for the player, which then closes the window.
         )
         threading.Thread(target=self._listen, name="livecam-window", daemon=True).start()
 
@@ -61,14 +66,20 @@ class Window:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._process.kill()
-        self._process.wait()
-        with suppress(OSError):
+        """In a venv on Windows, our child only stands for the window's process, which a kill
+        would not end at once. That ends with its input."""
+        with self._sending, suppress(OSError):
+            self._closed = True
             assert self._process.stdin is not None
             self._process.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_END_SECONDS)
+        self._process.kill()
+        self._process.wait()
         if self._memory is not None and self._path is not None:
             self._memory.close()
-            self._path.unlink(missing_ok=True)
+            with suppress(OSError):
+                self._path.unlink()
 
     def opened(self) -> bool:
         self._started.wait(_START_SECONDS)
@@ -81,14 +92,13 @@ class Window:
         return max(width, min(320, self._bounds()[0])), max(height, min(270, self._bounds()[1]))
 
     def show(self, image: Image, arrived: float | None = None) -> None:
-        """`image` has a size from `size_for`. It is left out if the window hangs."""
-        if self._closed or not self._taken.wait(0.5):
-            return
-        self._taken.clear()
-        self._arrivals.append(arrived)
-        np.ndarray(image.shape, np.uint8, self._shared_memory())[:] = image
-        with suppress(OSError):  # The listener reports a window that has gone.
-            print(*image.shape[1::-1], self._path, file=self._process.stdin, flush=True)
+        """`image` has a size from `size_for`. Windows holds a window up while it is dragged;
+        then only the newest image is kept for it, and the run goes on."""
+        if self._waiting is None:
+            self._taken.wait(_PATIENCE_SECONDS)
+        with self._sending:
+            self._waiting = image, arrived
+        self._send_waiting()
 
     def key(self, timeout: float) -> str | None:
         """A character, a key's name or CLOSED, as soon as there is one."""
@@ -105,6 +115,17 @@ class Window:
             if left <= 0:
                 return delay
         return None
+
+    def _send_waiting(self) -> None:
+        with self._sending:
+            if self._waiting is None or self._closed or not self._taken.is_set():
+                return
+            (image, arrived), self._waiting = self._waiting, None
+            self._taken.clear()
+            self._arrivals.append(arrived)
+            np.ndarray(image.shape, np.uint8, self._shared_memory())[:] = image
+            with suppress(OSError):  # The listener reports a window that has gone.
+                print(*image.shape[1::-1], self._path, file=self._process.stdin, flush=True)
 
     def _bounds(self) -> Size:
         assert self._screen is not None
@@ -134,6 +155,7 @@ class Window:
                 self._started.set()
             case ["taken"]:
                 self._taken.set()
+                self._send_waiting()
             case ["shown"]:
                 if (arrived := self._arrivals.popleft()) is not None:
                     self._delays[round(1000 * (time.monotonic() - arrived))] += 1

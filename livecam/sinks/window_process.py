@@ -1,4 +1,4 @@
-"""The program that owns the window: `python window_process.py TITLE`.
+"""The program that owns the window: `python -m livecam.sinks.window_process TITLE`.
 
 OpenCV's window aborts the process when there is no display, hangs if PyAV was loaded first, and
 must run on the main thread. In a process of its own, none of that can reach a recording.
@@ -18,6 +18,8 @@ from functools import cache
 import cv2
 import numpy as np
 import screeninfo
+
+from livecam import system
 
 _USUAL_SCREEN = 1280, 720
 _POLL_SECONDS = 0.004  # OpenCV keeps only the last key that was pressed between two polls.
@@ -49,7 +51,7 @@ def _listen(requests: queue.Queue[str]) -> None:
     with open(sys.stdin.fileno(), encoding="utf-8") as lines:
         for line in lines:
             requests.put(line.rstrip("\n"))
-    requests.put("")
+    os._exit(0)  # The main thread may be held up, as while the window is dragged.
 
 
 class _Window:
@@ -81,10 +83,11 @@ class _Window:
         except cv2.error:  # Qt, once its last window is gone.
             return False
         self._was_visible |= visible
-        return visible or not self._was_visible
+        return visible or not (self._was_visible and system.hidden_window_is_closed())
 
 
 def main() -> None:
+    system.use_real_pixels()
     cv2.setNumThreads(1)
     window = _Window(sys.argv[1])
     _tell("screen", *window.screen)
@@ -99,8 +102,6 @@ def main() -> None:
         except queue.Empty:
             request = None
             continue
-        if not request:
-            return
         window.show(request)
 
 

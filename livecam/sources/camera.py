@@ -3,17 +3,20 @@
 import os
 import sys
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from livecam import system
 from livecam.errors import SourceError
 from livecam.frame import Frame
 from livecam.images import Image, Size, size_of
 from livecam.sources.source import Reader
+from livecam.threads import SharedSetting
 
 # Camera numbers belong to a backend, so listing and opening must name the same one.
 BACKEND = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
@@ -28,29 +31,38 @@ _READ_TRIES, _READ_PAUSE = 10, 0.1
 class Camera:
     number: int
     name: str
+    device: str | None = None
+    """Its place: the port that it is in, or on Linux its file."""
+    product: tuple[int | None, int | None] = (None, None)
 
 
 def list_cameras() -> list[Camera]:
     from cv2_enumerate_cameras import enumerate_cameras
 
-    found = (Camera(camera.index, camera.name) for camera in enumerate_cameras(BACKEND))
+    found = (Camera(x.index, x.name, x.path, (x.vid, x.pid)) for x in enumerate_cameras(BACKEND))
     return sorted(found, key=lambda camera: camera.number)
 
 
 class CameraReader(Reader):
-    live = True
+    """Numbers shift when a camera is unplugged, so it is known again by what it is."""
+
+    live, seekable = True, False
 
     def __init__(self, device: int | str, size: Size | None, fps: float | None) -> None:
         self.name = f"camera {device}"
         self._device, self._size, self._fps = device, size, fps
         if isinstance(device, int) and not 0 <= device <= MAX_NUMBER:
             raise SourceError(f"there is no {self.name}; `livecam cameras` lists them")
-        self._capture = self._connect()
+        if not system.may_use_cameras():
+            where = "System Settings > Privacy & Security > Camera"
+            raise SourceError(f"macOS does not allow {self.name}: allow your terminal in {where}")
+        self._at_first = list_cameras()
+        self._capture = self._connect(device)
         self._started = time.monotonic()
 
     def frames(self, start: float) -> Generator[Frame]:
         if not self._capture.isOpened():
-            self._capture = self._connect()
+            self._capture = self._reconnect()
         try:
             while (image := _read(self._capture)) is not None:
                 now, duration = time.monotonic(), 1 / (self.rate or 30)
@@ -62,13 +74,33 @@ class CameraReader(Reader):
     def close(self) -> None:
         self._capture.release()
 
-    def _connect(self) -> cv2.VideoCapture:
-        level = cv2.utils.logging.getLogLevel()
-        cv2.utils.logging.setLogLevel(0)  # OpenCV's warnings would stand above our one line.
-        try:
-            capture = cv2.VideoCapture(self._device, BACKEND)
-        finally:
-            cv2.utils.logging.setLogLevel(level)
+    def _reconnect(self) -> cv2.VideoCapture:
+        device = self._device_now()
+        if device is not None:
+            capture = self._connect(device)
+            if self._device_now() == device:  # The list may have changed meanwhile.
+                return capture
+            capture.release()
+        raise SourceError(f"{self.name} is not connected")
+
+    def _device_now(self) -> int | str | None:
+        cameras = list_cameras()
+        own = next(
+            (one for one in self._at_first if self._device in (one.number, one.device)), None
+        )
+        if own is None:
+            is_link = isinstance(self._device, str) and os.path.islink(self._device)
+            return self._device if is_link or cameras == self._at_first else None
+        twins = [one.device for one in self._at_first if _is_alike(one, own) and one != own]
+        alike = [one for one in cameras if _is_alike(one, own) and one.device not in twins]
+        in_place = [one for one in alike if one.device == own.device]
+        # In another port it cannot be told from a twin that has been moved.
+        found = in_place or ([] if twins else alike)
+        return found[0].number if len(found) == 1 else None
+
+    def _connect(self, device: int | str) -> cv2.VideoCapture:
+        with _quiet_opencv:
+            capture = cv2.VideoCapture(device, BACKEND)
         if capture.isOpened():
             self._ask_for_mode(capture)
             if (image := _read(capture)) is not None:
@@ -82,7 +114,8 @@ class CameraReader(Reader):
     def _ask_for_mode(self, capture: cv2.VideoCapture) -> None:
         # Sizes belong to a format and rates to a size, so the order matters.
         large = self._size is not None and self._size[0] * self._size[1] > _LARGEST_RAW
-        if large or (self._fps or 0) > 30:
+        # Windows and macOS choose the format themselves, and ignore the request.
+        if system.runs_on(system.LINUX) and (large or (self._fps or 0) > 30):
             capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
         if self._size:
             capture.set(cv2.CAP_PROP_FRAME_WIDTH, self._size[0])
@@ -100,6 +133,22 @@ class CameraReader(Reader):
         elif not os.access(self._device, os.R_OK | os.W_OK):
             return f"no permission to use {self.name} (are you in the group `video`?)"
         return f"{self.name} is busy in another program, or the system's privacy settings block it"
+
+
+def _is_alike(first: Camera, second: Camera) -> bool:
+    return (first.name, first.product) == (second.name, second.product)
+
+
+@SharedSetting
+@contextmanager
+def _quiet_opencv() -> Iterator[None]:
+    """Its warnings would stand above our one line."""
+    level = cv2.utils.logging.getLogLevel()
+    cv2.utils.logging.setLogLevel(0)
+    try:
+        yield
+    finally:
+        cv2.utils.logging.setLogLevel(level)
 
 
 def _read(capture: cv2.VideoCapture) -> Image | None:

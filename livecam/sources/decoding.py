@@ -6,37 +6,19 @@ from typing import Any
 import cv2
 import numpy as np
 
-from livecam.errors import SourceError, reason
+from livecam.errors import SourceError
 from livecam.ffmpeg import av
-from livecam.images import Image
+from livecam.images import Image, laid_over
 from livecam.sources import wide_color
+from livecam.sources.containers import Container
 
 MAX_VIDEO_PIXELS = 8192 * 5120
 DECODER_OPTIONS = {"max_pixels": str(2 * MAX_VIDEO_PIXELS)}  # Should the size grow midway.
-TIMEOUT = 5.0
-Container = av.container.InputContainer
 # FFmpeg will render any text file as a film of a terminal.
 _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}
-
-
-def open_container(url: str, name: str, options: dict[str, str] | None = None) -> Container:
-    # PyAV 18 fails on titles that are not UTF-8 unless told otherwise; 19 has no such option.
-    lenient: dict[str, Any] = {"metadata_errors": "replace"} if _av_major() < 19 else {}
-    timeout = None if url.startswith("file:") else (2 * TIMEOUT, TIMEOUT)
-    try:
-        container: Container = av.open(url, "r", options=options, timeout=timeout, **lenient)
-    except av.FFmpegError as error:
-        # Not chained: PyAV's error holds the URL with its password.
-        raise SourceError(f"cannot open {name}: {explain(error)}") from None
-    return container
-
-
-def explain(error: av.FFmpegError) -> str:
-    if isinstance(error, av.InvalidDataError | av.EOFError):
-        return "it is not a video or picture, or its header is damaged"
-    if isinstance(error, av.ExitError):
-        return "no answer in time"
-    return reason(error)
+# FFmpeg's own decoders leave out WebM's alpha.
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+_UNSTATED_MATRIX, _TALLEST_SD, _NARROWEST_HD = 2, 576, 1280
 
 
 def video_stream(container: Container, name: str) -> av.VideoStream:
@@ -55,19 +37,36 @@ def video_stream(container: Container, name: str) -> av.VideoStream:
     raise SourceError(f"{name} holds no video that can be decoded")
 
 
-def decode(packet: Any, on_damage: Callable[[], None]) -> list[Any]:
+def decoder_of(stream: av.VideoStream) -> Any:
+    name = _ALPHA_DECODERS.get(stream.codec_context.name)
+    if name is None or "alpha_mode" not in map(str.lower, stream.metadata):
+        return stream.codec_context
+    decoder = av.CodecContext.create(name, "r")
+    decoder.options = dict(DECODER_OPTIONS)
+    return decoder
+
+
+def decode(packet: Any, on_damage: Callable[[], None], decoder: Any = None) -> list[Any]:
     """The packet's frames. A damaged packet costs only its own."""
     try:
-        frames: list[Any] = packet.decode()
+        frames: list[Any] = decoder.decode(packet) if decoder else packet.decode()
     except av.EOFError:
         return []
     except av.FFmpegError:
         on_damage()
         # An empty packet drains the decoder, which may hold good frames behind the bad one.
-        return [] if packet.size else decode(packet, on_damage)
+        return [] if packet.size else decode(packet, on_damage, decoder)
     if packet.is_corrupt or any(frame.is_corrupt for frame in frames):
         on_damage()
     return frames
+
+
+def stamped(frame: av.VideoFrame, stream: av.VideoStream) -> av.VideoFrame:
+    # AVI stores no presentation times; those that FFmpeg makes up are out of order.
+    in_avi = stream.container.format.name == "avi"
+    frame.pts = frame.dts if in_avi else frame.best_effort_timestamp
+    frame.time_base = stream.time_base
+    return frame
 
 
 def deinterlaced(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
@@ -111,17 +110,40 @@ class ImageMaker:
         if not 0.2 <= self._pixel_aspect <= 5:  # No real format; a damaged header.
             self._pixel_aspect = 1.0
         self._scaler = av.video.reformatter.VideoReformatter()
+        stated = stream.codec_context.coded_side_data.get("frame_cropping", bytes(16))
+        self._crop: list[int] = np.frombuffer(stated, "<u4", 4).tolist()
+        # Screen recorders leave the fourth byte of a raw pixel unset.
+        in_avi = stream.container.format.name == "avi"
+        self._may_have_alpha = not (in_avi and stream.codec_context.name == "rawvideo")
 
     def __call__(self, frame: av.VideoFrame) -> Image:
-        if wide_color.is_wide(frame.color_trc, frame.color_primaries):
-            image = wide_color.frame_to_srgb(frame, self._scaler)
-        else:
-            converted = self._scaler.reformat(frame, format="bgr24", threads=1)
-            image = np.ascontiguousarray(converted.to_ndarray(), np.uint8)
-        width = max(1, round(frame.width * self._pixel_aspect))
-        if width != frame.width:
-            image = np.asarray(cv2.resize(image, (width, frame.height)))
+        image = self._cropped(self._colours(frame))
+        height, width = image.shape[:2]
+        square_width = max(1, round(width * self._pixel_aspect))
+        if square_width != width:
+            image = np.asarray(cv2.resize(image, (square_width, height)))
         return _upright(image, frame)
+
+    def _colours(self, frame: av.VideoFrame) -> Image:
+        if wide_color.is_wide(frame.color_trc, frame.color_primaries):
+            return wide_color.frame_to_srgb(frame, self._scaler)
+        is_hd = min(frame.width, frame.height) > _TALLEST_SD or (
+            max(frame.width, frame.height) >= _NARROWEST_HD
+        )
+        if is_hd and frame.colorspace == _UNSTATED_MATRIX and not frame.format.is_rgb:
+            frame.colorspace = 1  # Players take it for BT.709.
+        has_alpha = self._may_have_alpha and any(c.is_alpha for c in frame.format.components)
+        converted = self._scaler.reformat(frame, format="bgra" if has_alpha else "bgr24", threads=1)
+        image = np.ascontiguousarray(converted.to_ndarray(), np.uint8)
+        if has_alpha:
+            return laid_over(image[..., :3].copy(), image[..., 3].copy(), 255)
+        return image
+
+    def _cropped(self, image: Image) -> Image:
+        """As the container states. The decoder has applied the codec's own crop."""
+        top, bottom, left, right = self._crop
+        kept = image[top : max(0, len(image) - bottom), left : max(0, image.shape[1] - right)]
+        return np.ascontiguousarray(kept) if kept.size else image
 
 
 def _upright(image: Image, frame: av.VideoFrame) -> Image:
@@ -137,7 +159,3 @@ def _upright(image: Image, frame: av.VideoFrame) -> Image:
     if a < 0 or d < 0:
         image = np.asarray(cv2.flip(image, -1 if a < 0 and d < 0 else int(a < 0)))
     return image
-
-
-def _av_major() -> int:
-    return int(av.__version__.split(".")[0])

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, Self, cast
 
 import numpy as np
@@ -17,6 +18,7 @@ from livecam.sources import decoding
 from livecam.sources.outages import OUTAGE_SECONDS, is_outage
 from livecam.sources.source import TIME_SLACK
 from livecam.sources.video import VideoReader
+from livecam.urls import Url
 
 # Keyframes that are closer than the second figure are not all read.
 LONGEST_SKIP, SHORTEST_SKIP = 2.1, 1.0
@@ -41,9 +43,8 @@ class Skimmer(VideoReader):
     """A chance to stop."""
 
     @classmethod
-    def beside(cls, reader: VideoReader, end: float) -> Self:
-        """A second reader of the same video."""
-        skimmer = cls(reader.url, reader.name, decoding.open_container(reader.url, reader.name))
+    def until(cls, address: Path | Url, end: float) -> Self:
+        skimmer = cls(address)
         skimmer.end = end
         return skimmer
 
@@ -137,7 +138,7 @@ class Skimmer(VideoReader):
                     if began - shown >= QUIET_STEP:
                         shown, self._skipped = began, self._skipped - 1 / (self.rate or 25)
                         yield from (held[0], self._drain())
-                        self._stream.codec_context.flush_buffers()
+                        self._decoder.flush_buffers()
                 else:
                     shown = -math.inf
                     yield from held

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from livecam.ffmpeg import av
 from livecam.sources import decoding
+from livecam.sources.containers import Container
 
 Timed = tuple[float, Any]
 """A time on the frames' clock, and a packet to copy or a decoded frame."""
@@ -27,6 +28,10 @@ class Soundtrack(Protocol):
         """What starts before this time and was not given yet."""
 
     def close(self) -> None: ...
+
+
+def sound_streams(container: Container) -> list[av.AudioStream]:
+    return [stream for stream in container.streams.audio if stream.codec_context]
 
 
 def _fits_mp4(codec: av.AudioCodecContext) -> bool:
@@ -64,9 +69,9 @@ class ReadSoundtrack:
 class FileSoundtrack(ReadSoundtrack):
     """Reads the file a second time, so that it does not matter how the file is interleaved."""
 
-    def __init__(self, container: decoding.Container, origin: float) -> None:
+    def __init__(self, container: Container, origin: float) -> None:
         self._container, self._origin = container, origin
-        self._stream = next(stream for stream in container.streams.audio if stream.codec_context)
+        self._stream = sound_streams(container)[0]
         self.copyable = self._stream if _fits_mp4(self._stream.codec_context) else None
         super().__init__(self._read())
 

@@ -4,16 +4,18 @@ import logging
 import math
 import threading
 import time
+import weakref
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Generator, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from livecam.errors import SourceError, UsageError
 from livecam.frame import Frame
+from livecam.urls import Url
 
 if TYPE_CHECKING:
     from livecam.sources.sound import Soundtrack
@@ -32,7 +34,13 @@ class Reader(ABC):
     name: str
     """Safe to show: it holds no password."""
     live = False
+    seekable = True
+    """Otherwise it is read once, and a read may block for any time."""
+    address: Path | Url | None = None
+    """Where FFmpeg can read the same video a second time."""
     pictures = False
+    repeats: int | None = None
+    """How often an animation plays again; None is for ever."""
     duration: float | None = None
     """As the header states it, so for display only."""
     rate: float | None = None
@@ -55,20 +63,18 @@ class Reader(ABC):
 
 
 class Source:
-    """An iterator of frames. A file gives every frame; a live source gives its newest."""
+    """An iterator of frames. A file gives every frame; a live source gives its newest.
+
+    One that is dropped without being closed stops by itself.
+    """
 
     def __init__(self, reader: Reader, start: float = 0.0, duration: float | None = None) -> None:
         self.reader, self.start, self.duration = reader, start, duration
-        self.dropped = 0
-        self.reconnecting = False
-        self._changed = threading.Condition()
-        self._waiting: deque[Frame] = deque()
-        self._index = 0
-        self._deadline = math.inf
         if reader.live and start:
             reader.close()
             raise UsageError(f"{reader.name} is live, so it has no start time to seek to")
-        self._begin(start, jumped=False)
+        self._feed = _Feed(reader, start, duration)
+        weakref.finalize(self, self._feed.abandon)
 
     def __enter__(self) -> Self:
         return self
@@ -80,6 +86,52 @@ class Source:
         return self
 
     def __next__(self) -> Frame:
+        return self._feed.take()
+
+    @property
+    def dropped(self) -> int:
+        return self._feed.dropped
+
+    @property
+    def reconnecting(self) -> bool:
+        return self._feed.reconnecting
+
+    @property
+    def end(self) -> float:
+        """The time at which it should end, as far as the header tells."""
+        return min(self.reader.duration or math.inf, self.start + (self.duration or math.inf))
+
+    def wait(self, timeout: float) -> bool:
+        """Whether `next` would now return, or stop, without waiting."""
+        return self._feed.wait(timeout)
+
+    def seek(self, seconds: float) -> None:
+        if not self.reader.seekable:
+            what = "live" if self.reader.live else "a pipe"
+            raise UsageError(f"{self.reader.name} is {what}, so it cannot seek")
+        self._feed.halt()
+        self._feed.begin(max(seconds, self.start), jumped=True)
+
+    def close(self) -> None:
+        self._feed.halt()
+        if self.reader.seekable:  # Any other is closed by its own thread, which may be stuck.
+            self.reader.close()
+
+
+class _Feed:
+    """The thread that reads, and what it shares with a Source. It does not keep that alive."""
+
+    def __init__(self, reader: Reader, start: float, duration: float | None) -> None:
+        self.reader, self.start, self.duration = reader, start, duration
+        self.dropped = 0
+        self.reconnecting = False
+        self._changed = threading.Condition()
+        self._waiting: deque[Frame] = deque()
+        self._index = 0
+        self._deadline = math.inf
+        self.begin(start, jumped=False)
+
+    def take(self) -> Frame:
         while not self.wait(0.2):
             pass
         with self._changed:
@@ -94,33 +146,13 @@ class Source:
             raise self._error
         raise StopIteration
 
-    @property
-    def end(self) -> float:
-        """The time at which it should end, as far as the header tells."""
-        return min(self.reader.duration or math.inf, self.start + (self.duration or math.inf))
-
     def wait(self, timeout: float) -> bool:
-        """Whether `next` would now return, or stop, without waiting."""
         with self._changed:
             return self._changed.wait_for(
                 lambda: bool(self._waiting) or self._ended or self._expired(), timeout
             )
 
-    def seek(self, seconds: float) -> None:
-        if self.reader.live:
-            raise UsageError(f"{self.reader.name} is live, so it cannot seek")
-        self._halt()
-        self._begin(max(seconds, self.start), jumped=True)
-
-    def close(self) -> None:
-        self._halt()
-        if not self.reader.live:  # A live reader is closed by its own thread, which may be stuck.
-            self.reader.close()
-
-    def _expired(self) -> bool:
-        return time.monotonic() >= self._deadline
-
-    def _begin(self, start: float, jumped: bool) -> None:
+    def begin(self, start: float, jumped: bool) -> None:
         self._ended = False
         self._error: BaseException | None = None
         self._halted = threading.Event()
@@ -129,21 +161,28 @@ class Source:
         )
         self._thread.start()
 
-    def _halt(self) -> None:
+    def abandon(self) -> None:
+        """The garbage collector may call this on any thread, so it waits for none."""
         with self._changed:
             self._halted.set()
             self._ended = True
             self._waiting.clear()
             self._changed.notify_all()
-        self._thread.join(1.0 if self.reader.live else None)
+
+    def halt(self) -> None:
+        self.abandon()
+        self._thread.join(None if self.reader.seekable else 1.0)
+
+    def _expired(self) -> bool:
+        return time.monotonic() >= self._deadline
 
     def _run(self, start: float, jumped: bool) -> None:
         try:
-            if self.reader.live:
-                with closing(self.reader):
+            with nullcontext() if self.reader.seekable else closing(self.reader):
+                if self.reader.live:
                     self._read_live()
-            else:
-                self._read_all(start, jumped)
+                else:
+                    self._read_all(start, jumped)
         except BaseException as error:  # Raised again in the caller.
             self._error = error
         with self._changed:

@@ -1,66 +1,68 @@
-"""Live streams: RTSP, HTTP (MJPEG, HLS), anything else that FFmpeg speaks, and named pipes."""
+"""Live streams: RTSP, HTTP (MJPEG, HLS) and anything else that FFmpeg speaks."""
 
 import re
 import time
-from collections.abc import Generator, Iterator
+import zlib
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from typing import Any
 
-from livecam.errors import SourceError, without_secrets
+from livecam.errors import SourceError
 from livecam.ffmpeg import av
 from livecam.frame import Frame
-from livecam.sources import decoding
-from livecam.sources.sound import LiveSoundtrack, Soundtrack
+from livecam.sources import containers, decoding
+from livecam.sources.containers import Container
+from livecam.sources.sound import LiveSoundtrack, Soundtrack, sound_streams
 from livecam.sources.source import Reader
 from livecam.sources.video import LEAST_GAP, VideoReader
+from livecam.urls import Url
 
 # TCP, because UDP loses packets of large frames. A short probe, because it delays the start.
-_OPTIONS = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000"}
+OPTIONS = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000"}
 # These carry no times; FFmpeg would invent 25 frames a second.
 _UNTIMED = re.compile(r"mpjpeg|mjpeg|h264|hevc|.*_pipe|image2pipe")
-# A stream's clock that strays this many seconds from ours has jumped, and is set again.
-_CLOCK_JUMP = 3.0
+# These come at their sender's pace, even where it states a length.
+_SENT_IN_REAL_TIME = "rtsp", "rtp", "sdp"
+# A stream's clock has jumped, and is set again, when it strays this many seconds from ours, or
+# falls back further than reordered frames explain.
+_CLOCK_JUMP, _BACKWARD_JUMP = 3.0, 0.2
+# Well over the three segments from which FFmpeg takes up a playlist.
+_REMEMBERED_PACKETS = 4096
 
 
-def open_stream(url: str) -> Reader:
-    """A URL may as well be a finished video, which is read whole and never reopened."""
-    name = without_secrets(url).removeprefix("file:")
-    container = decoding.open_container(url, name, _OPTIONS)
-    sized = (container.size or 0) > 0 and container.format.name != "hls"
-    if (sized or container.duration) and not _is_pipe(url):
-        return VideoReader(url, name, container)
-    return StreamReader(url, name, container)
+def open_stream(url: Url) -> Reader:
+    """A URL may as well be a finished video, which is read whole."""
+    container = containers.open_container(url, OPTIONS)
+    format = container.format.name
+    has_an_end = container.duration or (containers.size_of(container) and format != "hls")
+    if has_an_end and format not in _SENT_IN_REAL_TIME:
+        return VideoReader(url, container)
+    return StreamReader(url, container)
 
 
-def _is_pipe(url: str) -> bool:
-    return url.startswith("file:") and not url.startswith("file://")
+def is_untimed(container: Container) -> bool:
+    return bool(_UNTIMED.fullmatch(container.format.name))
 
 
-class StreamReader(Reader):
-    live = True
+def packets_of(container: Container, stream: av.VideoStream) -> Iterator[Any]:
+    return container.demux(stream, *sound_streams(container)[:1])
 
-    def __init__(self, url: str, name: str, container: decoding.Container) -> None:
-        self.name, self._url = name, url
-        self._container: decoding.Container | None = container
-        stream = decoding.video_stream(container, name)
-        self.rate = float(stream.guessed_rate or 25)
-        self._has_sound = bool(_sound_streams(container))
-        self._sound = LiveSoundtrack()
+
+class LiveReader(Reader):
+    """Frames as they arrive, on a clock that runs on through reconnections."""
+
+    live, seekable = True, False
+
+    def __init__(self, name: str, container: Container) -> None:
+        self.name = name
+        self.rate = float(decoding.video_stream(container, name).guessed_rate or 25)
+        self._container: Container | None = container
+        self._has_sound, self._sound = bool(sound_streams(container)), LiveSoundtrack()
         self._started = self._arrived = time.monotonic()
         self._latest = 0.0
+        self._stated = 0.0
         self._shift: float | None = None
-
-    def frames(self, start: float) -> Generator[Frame]:
-        if self._container is None:
-            self._container = decoding.open_container(self._url, self.name, _OPTIONS)
-        self._shift = None
-        try:
-            yield from self._receive(self._container)
-        except av.FFmpegError as error:
-            if not _is_pipe(self._url):
-                raise SourceError(f"lost {self.name}: {decoding.explain(error)}") from None
-        finally:
-            self.close()
-        if not _is_pipe(self._url):
-            raise SourceError(f"lost {self.name}: the stream ended")
+        self._played: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED_PACKETS)
 
     def soundtrack(self) -> Soundtrack | None:
         return self._sound if self._has_sound else None
@@ -70,32 +72,46 @@ class StreamReader(Reader):
             self._container.close()
             self._container = None
 
-    def _receive(self, container: decoding.Container) -> Iterator[Frame]:
-        stream = decoding.video_stream(container, self.name)
+    def _receive(self, stream: av.VideoStream, packets: Iterable[Any]) -> Iterator[Frame]:
+        assert self._container is not None
         make_image, duration = decoding.ImageMaker(stream), 1 / (self.rate or 25)
-        untimed = bool(_UNTIMED.fullmatch(container.format.name))
-        for frame in decoding.deinterlaced(self._decoded(container, stream)):
+        untimed, is_hls = is_untimed(self._container), self._container.format.name == "hls"
+        self._shift = None
+        for frame in decoding.deinterlaced(self._decoded(stream, packets, is_hls)):
             # HLS arrives in bursts of seconds, of which only the newest frame would be seen.
-            stamp = self._stamp(None if untimed else frame.time, container.format.name == "hls")
+            stamp = self._stamp(None if untimed else frame.time, paced=is_hls)
             yield Frame(make_image(frame), stamp, duration=duration, arrived=self._arrived)
 
     def _decoded(
-        self, container: decoding.Container, stream: av.VideoStream
+        self, stream: av.VideoStream, packets: Iterable[Any], is_hls: bool
     ) -> Iterator[av.VideoFrame]:
-        for packet in container.demux(stream, *_sound_streams(container)[:1]):
+        """A playlist goes on offering its last segments, which are not played twice."""
+        played_before, repeated = set(self._played), set()
+        for packet in packets:
             self._arrived = time.monotonic()
+            if is_hls and packet.size and packet.stream is stream:
+                mark = packet.pts, zlib.crc32(packet)
+                if mark in played_before:
+                    repeated.add(packet.pts)
+                else:
+                    repeated.discard(packet.pts)
+                    self._played.append(mark)
             for frame in decoding.decode(packet, on_damage=lambda: None):
                 if isinstance(frame, av.VideoFrame):
-                    yield frame
+                    if frame.pts not in repeated:
+                        yield frame
                 elif self._shift is not None and frame.time is not None:
                     self._sound.add(frame.time + self._shift, frame)
 
     def _stamp(self, stated: float | None, paced: bool) -> float:
-        """The stream's own spacing of frames, on a clock that runs on through reconnections."""
+        """The stream's own spacing of frames is kept."""
         now = time.monotonic() - self._started
         if stated is not None:
             if self._shift is None or abs(stated + self._shift - now) > _CLOCK_JUMP:
                 self._shift = max(now, self._latest + LEAST_GAP) - stated
+            elif stated < self._stated - _BACKWARD_JUMP:
+                self._shift = self._latest + 1 / (self.rate or 25) - stated
+            self._stated = stated
             if paced:
                 self._pace(stated + self._shift - now)
             now = stated + self._shift
@@ -109,5 +125,34 @@ class StreamReader(Reader):
         self._arrived = time.monotonic()
 
 
-def _sound_streams(container: decoding.Container) -> list[av.AudioStream]:
-    return [stream for stream in container.streams.audio if stream.codec_context]
+class StreamReader(LiveReader):
+    def __init__(self, url: Url, container: Container) -> None:
+        super().__init__(str(url), container)
+        self._url = url
+
+    def frames(self, start: float) -> Generator[Frame]:
+        if self._container is None:
+            self._container = containers.open_container(self._url, OPTIONS)
+        length = (self._container.duration or 0) / av.time_base
+        try:
+            stream = decoding.video_stream(self._container, self.name)
+            yield from self._receive(stream, self._while_pictured(self._container, stream))
+        except av.FFmpegError as error:
+            raise SourceError(f"lost {self.name}: {containers.explain(error)}") from None
+        finally:
+            self.close()
+        # A recorder that has played a recording to its stated end is not asked for it again.
+        if not (length and abs(self._stated - length) < 1):
+            raise SourceError(f"lost {self.name}: the stream ended")
+
+    def _while_pictured(self, container: Container, stream: av.VideoStream) -> Iterator[Any]:
+        """Sound alone satisfies FFmpeg's own timeout, and its first only empties the buffers."""
+        waited, asked = 0.0, time.monotonic()
+        for packet in packets_of(container, stream):
+            waited += time.monotonic() - asked
+            if waited >= containers.TIMEOUT:
+                raise SourceError(f"lost {self.name}: no picture in time")
+            if packet.stream is stream:
+                waited = 0.0
+            yield packet
+            asked = time.monotonic()

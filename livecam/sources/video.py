@@ -9,16 +9,19 @@ from typing import Any, Self
 from livecam.errors import SourceError
 from livecam.ffmpeg import av
 from livecam.frame import Frame
-from livecam.sources import decoding
-from livecam.sources.sound import FileSoundtrack
+from livecam.sources import containers, decoding
+from livecam.sources.sound import FileSoundtrack, sound_streams
 from livecam.sources.source import TIME_SLACK, Reader
 from livecam.sources.stream_time import recorded_at
 from livecam.threads import is_confined
+from livecam.urls import Url
 
 SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".mxf"),
     *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".mod", ".3gp", ".3g2", ".dv", ".dav"),
     *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"),
+    *(".m2t", ".m2v", ".m1v", ".mpe", ".mpv", ".tod", ".trp", ".vro", ".wtv", ".dif", ".avc"),
+    *(".qt", ".f4v", ".divx", ".ogm", ".rm", ".rmvb", ".y4m", ".ivf", ".nut", ".obu", ".3gpp"),
 }
 # Frames that share a timestamp are moved this far apart, so that none is lost.
 LEAST_GAP = 1e-3
@@ -31,10 +34,32 @@ _Sift = Callable[[Iterator[Any]], Iterator[Any]]
 log = logging.getLogger(__name__)
 
 
+def with_rising_times(
+    frames: Iterator[av.VideoFrame], origin: float, usual_step: float
+) -> Iterator[_Timed]:
+    """Each frame with its time and its duration, which is 0 for the last."""
+    held: tuple[av.VideoFrame, float] | None = None
+    shift = -origin
+    for frame in decoding.deinterlaced(frames):
+        expected = held[1] + usual_step if held else 0.0
+        time = expected if frame.time is None else frame.time + shift
+        if held and time < held[1] - _SHORTFALL:  # Joined recordings start their clock again.
+            shift, time = shift + expected - time, expected
+        if held:
+            time = max(time, held[1] + LEAST_GAP)
+            yield *held, time - held[1]
+        held = frame, time
+    if held:
+        yield *held, 0.0
+
+
 class VideoReader(Reader):
-    def __init__(self, url: str, name: str, container: decoding.Container) -> None:
-        self.name, self.url, self._container = name, url, container
-        self._stream = decoding.video_stream(container, name)
+    address: Path | Url
+
+    def __init__(self, address: Path | Url, container: containers.Container | None = None) -> None:
+        self.name, self.address = str(address), address
+        container = self._container = container or containers.open_container(address)
+        self._stream = decoding.video_stream(container, self.name)
         self._reported, self._reached = False, 0.0
         self.rate = float(self._stream.guessed_rate or self._stream.average_rate or 25)
         if container.duration:
@@ -44,16 +69,15 @@ class VideoReader(Reader):
         first = next(frames, None)
         if first is None:
             container.close()
-            raise SourceError(f"{name} has no frame that can be decoded")
+            raise SourceError(f"{self.name} has no frame that can be decoded")
         self._origin = first.time or 0.0
         self._unread: Iterator[av.VideoFrame] | None = chain([first], frames)
 
     @classmethod
     def of_file(cls, path: Path) -> Self:
-        url = f"file:{path}"  # Or `cam12:30.mp4` would be taken for a protocol.
         if path.stat().st_size == 0:
             raise SourceError(f"cannot open {path}: the file is empty")
-        reader = cls(url, str(path), decoding.open_container(url, str(path)))
+        reader = cls(path)
         reader.files = [path]
         return reader
 
@@ -66,7 +90,7 @@ class VideoReader(Reader):
 
     @property
     def has_sound(self) -> bool:
-        return any(stream.codec_context for stream in self._container.streams.audio)
+        return bool(sound_streams(self._container))
 
     @property
     def tags(self) -> dict[str, str]:
@@ -84,7 +108,7 @@ class VideoReader(Reader):
     def soundtrack(self) -> FileSoundtrack | None:
         if not self.has_sound:
             return None
-        return FileSoundtrack(decoding.open_container(self.url, self.name), self._origin)
+        return FileSoundtrack(containers.open_container(self.address), self._origin)
 
     def close(self) -> None:
         self._container.close()
@@ -112,7 +136,7 @@ class VideoReader(Reader):
     def _reopen(self) -> None:
         """Seeking to zero misses the first frames of some formats."""
         self._container.close()
-        self._container = decoding.open_container(self.url, self.name)
+        self._container = containers.open_container(self.address)
         self._stream = decoding.video_stream(self._container, self.name)
 
     def _seek(self, seconds: float) -> bool:
@@ -127,21 +151,9 @@ class VideoReader(Reader):
         return True
 
     def _timed(self, frames: Iterator[av.VideoFrame]) -> Iterator[_Timed]:
-        """Each frame with a time that always rises, and its duration."""
         usual = 1 / (self.rate or 25)
-        held: tuple[av.VideoFrame, float] | None = None
-        shift = -self._origin
-        for frame in decoding.deinterlaced(frames):
-            expected = held[1] + usual if held else 0.0
-            time = expected if frame.time is None else frame.time + shift
-            if held and time < held[1] - _SHORTFALL:  # Joined recordings start their clock again.
-                shift, time = shift + expected - time, expected
-            if held:
-                time = max(time, held[1] + LEAST_GAP)
-                yield *held, time - held[1]
-            held = frame, time
-        if held:
-            yield *held, self._last_duration(*held) or usual
+        for frame, time, duration in with_rising_times(frames, self._origin, usual):
+            yield frame, time, duration or self._last_duration(frame, time) or usual
 
     def _last_duration(self, frame: av.VideoFrame, time: float) -> float:
         """With B-frames at an uneven rate, a frame may carry another's duration."""
@@ -150,15 +162,13 @@ class VideoReader(Reader):
         return left if 1 / (self.rate or 25) / 2 < left < stated else stated
 
     def _decoded(self, sift: _Sift = iter) -> Iterator[av.VideoFrame]:
-        if not (codec := self._stream.codec_context).is_open:
-            codec.thread_type, codec.thread_count = "AUTO", int(is_confined())  # 0 is every core.
+        decoder = self._decoder = decoding.decoder_of(self._stream)
+        if not decoder.is_open:
+            decoder.thread_type = "AUTO"
+            decoder.thread_count = int(is_confined())  # 0 is every core.
         for packet in sift(self._packets()):
-            for frame in decoding.decode(packet, lambda: self._report("is damaged")):
-                # AVI stores no presentation times; those that FFmpeg makes up are out of order.
-                in_avi = self._container.format.name == "avi"
-                frame.pts = frame.dts if in_avi else frame.best_effort_timestamp
-                frame.time_base = self._stream.time_base
-                yield frame
+            for frame in decoding.decode(packet, lambda: self._report("is damaged"), decoder):
+                yield decoding.stamped(frame, self._stream)
 
     def _packets(self) -> Iterator[Any]:
         """The video's packets, then the empty one that drains the decoder."""
@@ -170,7 +180,7 @@ class VideoReader(Reader):
                 if packet.size and packet.stream is self._stream:
                     yield packet
         except av.FFmpegError as error:
-            problem = f"breaks off ({decoding.explain(error)})"
+            problem = f"breaks off ({containers.explain(error)})"
         except IndexError:  # PyAV fails at the very end of a file that gained a stream midway.
             pass
         yield self._drain()

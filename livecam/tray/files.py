@@ -11,7 +11,7 @@ from livecam.sinks.pictures import FORMATS, picture_saver
 from livecam.sinks.table import csv_bytes
 from livecam.sinks.target import Target, check_target
 from livecam.sources import pictures
-from livecam.sources.folders import PathLike, files_among
+from livecam.sources.folders import PathLike, as_paths, files_among
 from livecam.threads import in_order
 from livecam.tray import profiles
 from livecam.tray.counting import Sorter
@@ -32,14 +32,15 @@ def count_files(
 ) -> Iterator[tuple[Path, Tally | SourceError]]:
     """Each picture with its tally or its error. The table is complete when all have been taken."""
     folder, sorter = Path(output) if output else None, Sorter(**options)
-    files = list(files_among(paths, pictures.SUFFIXES, skip=folder))
+    given = as_paths(paths)
+    files = list(files_among(given, pictures.SUFFIXES, folder))
     with ExitStack() as stack:
         save, target, rows = None, None, list[list[object]]()
         if folder:
             one = folder.suffix.lower() in FORMATS and not folder.is_dir()
             table = folder.with_suffix(".csv") if one else folder / TABLE
             check_target(table, force, files)
-            save = picture_saver(folder, files, force)
+            save = picture_saver(folder, files, force, given)
             target = stack.enter_context(Target(table, force))
 
         def examine(path: Path) -> Tally | SourceError:

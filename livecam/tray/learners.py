@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from livecam.images import Doubles
 from livecam.stored import Arrays
+from livecam.threads import SharedSetting
 from livecam.tray import describing
 from livecam.tray.model import Classifier, squared_distances
 
@@ -84,11 +85,18 @@ def _svm(inputs: Doubles, targets: Targets, classes: int) -> Arrays:
     }
 
 
+@SharedSetting
+def expected_warnings() -> "warnings.catch_warnings[None]":
+    """Each single pass of the network is said not to have converged."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+
+
 def _network(inputs: Doubles, targets: Targets) -> Arrays:
     """A fixed number of steps at a falling rate needs no samples set aside to stop it."""
     from sklearn.neural_network import MLPClassifier
 
-    warnings.filterwarnings("ignore", r"Stochastic Optimizer: Maximum iterations \(1\)")
     batch, random = min(_BATCH, len(inputs)), np.random.default_rng(0)
     network: Any = MLPClassifier(
         HIDDEN_LAYERS,
@@ -103,7 +111,8 @@ def _network(inputs: Doubles, targets: Targets) -> Arrays:
     for rate in (2e-3, 2e-3, 1e-3, 3e-4, 1e-4):
         drawn = np.resize(random.permutation(len(inputs)), max(len(inputs), batch * steps // 5))
         network.set_params(learning_rate_init=rate)
-        network.fit(single[drawn], targets[drawn])
+        with expected_warnings:
+            network.fit(single[drawn], targets[drawn])
     weights, biases = network.coefs_, network.intercepts_
     if len(classes) == 2:  # One output, for the second class.
         weights[-1], biases[-1] = np.pad(weights[-1], ((0, 0), (1, 0))), np.pad(biases[-1], (1, 0))

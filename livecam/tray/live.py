@@ -33,8 +33,10 @@ class TrayWatcher:
             return self._count(frame)
         if frame.jumped or frame.image.shape != self._shape:
             self._tally, self._shape, self._counted = Tally([]), frame.image.shape, None
+            self._sideline.discard()
+            self._due = -math.inf
             if not frame.arrived:  # A file may be paused, so no later frame would bring the count.
-                self._counted, self._due = shrunk(frame.image, _GLANCE_SIDE), -math.inf
+                self._counted = shrunk(frame.image, _GLANCE_SIDE)
                 self._tally = self._count(frame)
         self._tally = self._sideline.take() or self._tally
         if frame.time >= self._due - 1e-3 and not self._sideline.busy:

@@ -113,6 +113,8 @@ def read_tray_model(path: Path) -> TrayModel:
         for index, part in enumerate(("sized", "unsized")):
             own = {k.partition(".")[2]: v for k, v in arrays.items() if k.startswith(f"{part}.")}
             if own:
+                if not (own["scale"] > 0).all():
+                    raise ValueError("it is damaged")
                 classifier = parts[index] = Classifier(**header[part], arrays=own)
                 classifier.labels(
                     np.ones((1, len(classifier.names)))

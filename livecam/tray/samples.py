@@ -20,6 +20,7 @@ from livecam.tray import describing
 from livecam.tray.counting import Sorter
 from livecam.tray.files import PLACE_COLUMNS
 from livecam.tray.measuring import MEASURES
+from livecam.tray.running_numbers import is_running_number
 
 if TYPE_CHECKING:
     from livecam.sources.tables import Table
@@ -55,6 +56,8 @@ class Samples:
     """`mm`, `px`, or `table` where a table does not say."""
     thumbnails: list[Image] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    counters: dict[str, str] = field(default_factory=dict)
+    """The columns that only number the rows, each with its name as it is written."""
 
     def columns(self, names: Sequence[str]) -> Doubles:
         return self.values[:, [self.names.index(name) for name in names]]
@@ -63,6 +66,9 @@ class Samples:
         names = [n for n in self.names if describing.FAMILY_OF.get(n, describing.OTHER) in families]
         # In a picture, extent tells how an object happened to lie.
         names = [name for name in names if name != "Extent" or not self.thumbnails]
+        for name in (name for name in names if name in self.counters):
+            log.info("The column %s only numbers the rows, so it is left out", self.counters[name])
+        names = [name for name in names if name not in self.counters]
         if not names:
             raise SourceError(f"{self.origins[0][0]} has no {' or '.join(families)} measures")
         return replace(self, names=names, values=self.columns(names))
@@ -178,7 +184,12 @@ def _of_table(
             values[:, column] /= (scale or 1) ** power
     origins = [(str(table.path), int(row)) for row in table.cells.index]
     labels = _one_spelling(table.texts(classes)) if classes else None
-    return Samples(names, values, labels, origins, "mm" if scale else unit)
+    counters = {
+        name: table.names[name]
+        for name, column in zip(names, values.T, strict=True)
+        if name not in describing.FAMILY_OF and is_running_number(column)
+    }
+    return Samples(names, values, labels, origins, "mm" if scale else unit, counters=counters)
 
 
 def _class_column(table: "Table", wanted: str | None, labelled: bool) -> str | None:

@@ -63,7 +63,7 @@ class TrayObject:
 
     @property
     def profile(self) -> Doubles:
-        return profiles.profile(self.blob.mask)
+        return profiles.profile(profiles.upright(self.blob))
 
     def to_dict(self) -> dict[str, Any]:
         known = {"id": self.id, "label": self.label, "box": list(self.box), "at_edge": self.at_edge}

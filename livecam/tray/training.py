@@ -15,7 +15,7 @@ from livecam.options import FOLDS, Learner, checked_choice
 from livecam.progress import Progress, no_progress
 from livecam.sinks.target import Target
 from livecam.sources.folders import PathLike
-from livecam.threads import in_order
+from livecam.threads import SharedSetting, in_order
 from livecam.tray import describing, learners
 from livecam.tray.learners import NETWORK, PLAIN_NETWORK, SVM, Targets
 from livecam.tray.model import Classifier, TrayModel, read_tray_model
@@ -26,6 +26,7 @@ LEAST_PER_CLASS, MOST_CLASSES = 5, 100
 _MANY = 2000
 _SAME_SCALE = 0.05
 Split = tuple[Targets, Targets]
+_ONE_BLAS_THREAD = SharedSetting(lambda: threadpool_limits(1))
 
 log = logging.getLogger(__name__)
 
@@ -162,7 +163,11 @@ class _Lesson:
             np.zeros(count, np.bool_),
         )
         # Folds run side by side, where BLAS's own threads would spin against each other.
-        with progress("Validating", len(splits)) as advance, threadpool_limits(1):
+        with (
+            progress("Validating", len(splits)) as advance,
+            _ONE_BLAS_THREAD,
+            learners.expected_warnings,
+        ):
             answers = in_order(lambda split: self._answers(split, learner), splits)
             for (_, tested), (own, own_known) in zip(splits, answers, strict=True):
                 known[tested] = own_known

@@ -1,5 +1,6 @@
 """Write the sample clip and pictures into the package."""
 
+import shutil
 from functools import cache
 from pathlib import Path
 
@@ -100,6 +101,8 @@ def main() -> None:
     with Target(FOLDER / "field.mp4", force=True) as target, Recorder(target, _Drawn(), 26) as clip:
         for frame in _Drawn().frames(0):
             clip.write(frame.image, frame)
+    # A link would be a text file in a checkout on Windows.
+    shutil.copytree(FOLDER, "samples", dirs_exist_ok=True)
 
 
 if __name__ == "__main__":

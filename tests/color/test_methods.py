@@ -14,6 +14,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 import livecam
 from livecam.color import refitting
 from livecam.color.quantization import mean_error, psnr
+from livecam.color.warm import WarmPalette
 from livecam.options import Method
 from tests.support import SAMPLES, cli, log_lines, refusal, sample, squared_error, wait_for
 
@@ -232,3 +233,23 @@ def test_run_takes_the_methods():
 def test_bad_points_are_refused(points):
     with pytest.raises(livecam.UsageError, match="rows of one to three"):
         livecam.cluster(points, 2)
+
+
+@pytest.mark.parametrize("method", ["kmeans", "clara", "fuzzy", "agglomerative", "divisive"])
+@pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e-30, 0), (1e-9, 0.5), (1e12, -1e15)])
+def test_clusters_depend_on_neither_scale_nor_place(method, scale, offset):
+    points = np.array([[-3.0], [-2.9], [0], [0.1], [3], [3.1]]) * scale + offset
+    centers = np.sort(livecam.cluster(points, 3, method=method).centers.ravel())
+    assert (centers - offset) / scale == pytest.approx([-2.95, 0.05, 3.05], abs=0.06)
+
+
+@pytest.mark.parametrize("option", [{"max_iter": 101}, {"restarts": 3}, {"tolerance": 0.01}])
+def test_the_options_of_kmeans_leave_it_following_a_video(option):
+    quantizer = livecam.Quantizer(7, **option)
+    for level in np.linspace(1, 0.7, 25):
+        image = (sample() * level).astype(np.uint8)
+        result = quantizer.quantize(image, reserved=[(1, 2, 250)])
+    assert isinstance(quantizer._keeper, WarmPalette)
+    assert [1, 2, 250] in result.palette.tolist()
+    fresh = livecam.quantize(image, 6).image
+    assert squared_error(image, result.image) < 1.1 * squared_error(image, fresh)

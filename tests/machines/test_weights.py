@@ -210,3 +210,13 @@ def test_a_camera_plays_during_the_download_and_finds_machines_after_it(hub, mon
         assert "Downloading" in pipeline.hindrance
         hub.open.set()
         assert wait_for(lambda: pipeline.step(Frame(image, next(times))).machines)
+
+
+def test_a_prepared_model_that_was_damaged_is_prepared_again(monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", os.path.abspath("cache"))
+    assert "Fendt" in cli("identify", SAMPLES / "fendt.jpg").stdout
+    for path in Path("cache").rglob("*.data"):
+        with path.open("r+b") as file:
+            file.seek(path.stat().st_size // 2)
+            file.write(bytes(path.stat().st_size // 2))
+    assert "Fendt" in cli("identify", SAMPLES / "fendt.jpg").stdout

@@ -1,5 +1,7 @@
 import os
+import shlex
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from tests.support import (
     cli,
     decoded,
     encode,
+    ffmpeg,
     frame_times,
     log_lines,
     numbered,
@@ -140,3 +143,34 @@ def test_a_folder_is_saved_as_a_folder_and_no_picture_replaces_another():
     Path("photos/bad.jpg").write_text("no picture")
     assert "bad.jpg" in cli("photos", *PLAIN, "-o", "out", status=1).stderr
     assert sorted(os.listdir("out")) == ["a-2.png", "a.png", "b.png"]
+
+
+@pytest.mark.parametrize("sound", ["aac", "mp2"])
+@pytest.mark.parametrize("hours", [7, 30])
+def test_a_long_gap_keeps_the_timing_of_picture_and_sound(hours, sound):
+    gap = hours * 3600
+    later = f"'PTS+gte(T,2)*{gap}/TB'"
+    inputs = f"-i {numbered_clip(frames=100)} -f lavfi -i sine=d=4:r=48000"
+    ffmpeg(f"{inputs} -vf setpts={shlex.quote(later)} -vsync passthrough -an picture.mkv")
+    ffmpeg(f"{inputs} -af asetpts={shlex.quote(later)} -vn -c:a {sound} sound.mka")
+    merge = "-dts_delta_threshold 1e9 -dts_error_threshold 1e9 -copyts"
+    ffmpeg(f"{merge} -i picture.mkv -i sound.mka -c copy gap.mkv")
+    cli("gap.mkv", *PLAIN, "-o", "a.mp4")
+    assert frame_times("a.mp4")[-50:] == pytest.approx(gap + np.arange(50, 100) / 25, abs=0.03)
+    listing = ["ffprobe", "-v", "error", "-select_streams", "a", "-of", "csv=p=0", "a.mp4"]
+    stamps = subprocess.check_output([*listing, "-show_entries", "packet=pts_time"], text=True)
+    times = [float(line.split(",")[0]) for line in stamps.split()]
+    assert times[-1] == pytest.approx(gap + 4, abs=0.1)
+    assert times[-80] == pytest.approx(gap + 4 - 80 * 1024 / 48000, abs=0.1)
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_gif_that_was_interrupted_never_has_its_final_name(name):
+    ffmpeg("-f lavfi -i testsrc2=d=40:s=640x360 -preset ultrafast long.mp4")
+    with running("quantize", "long.mp4", "-o", "a.gif") as child:
+        wait_for(lambda: any(path.stat().st_size for path in Path().glob("*.gif")))
+        child.send_signal(getattr(signal, name))
+        child.wait(30)
+    left = [file for file in files() if name == "SIGINT" or not file.startswith(".")]
+    assert left == ["long.mp4"]

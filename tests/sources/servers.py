@@ -8,18 +8,22 @@ import time
 from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import cv2
 import pytest
 
+from livecam.sources.camera import Camera
 from tests.support import numbered
 
 PASSWORD = "hunter2-secret"
 
 
 @contextmanager
-def serving(handler):
+def serving(handler, tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield server
@@ -52,15 +56,55 @@ class _Mjpeg(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def mjpeg_camera():
+def mjpeg_camera(tls=None):
     """Numbered frames at 15 a second. Set `state` to "stalled", "down" or "up"."""
-    with serving(_Mjpeg) as server:
+    with serving(_Mjpeg, tls) as server:
         server.state, server.sent = "up", 0
-        server.url = f"http://farmer:{PASSWORD}@127.0.0.1:{server.server_port}/video"
+        scheme = "https" if tls else "http"
+        server.url = f"{scheme}://farmer:{PASSWORD}@127.0.0.1:{server.server_port}/video"
         try:
             yield server
         finally:
             server.state = "down"
+
+
+class RangeHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        content = Path(self.translate_path(self.path)).read_bytes()
+        first, last = self.headers["Range"].removeprefix("bytes=").split("-")
+        first, last = int(first), int(last or len(content) - 1)
+        self.send_response(206)
+        self.send_header("Content-Range", f"bytes {first}-{last}/{len(content)}")
+        self.send_header("Content-Length", str(last + 1 - first))
+        self.end_headers()
+        with suppress(OSError):
+            self.wfile.write(content[first : last + 1])
+
+
+@contextmanager
+def transport_stream(path, seconds):
+    """Sends a file in real time, again for each who asks, and then keeps silent."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            content, step = path.read_bytes(), 188 * 4
+            with suppress(OSError):
+                for start in range(0, len(content), step):
+                    self.wfile.write(content[start : start + step])
+                    time.sleep(seconds * step / len(content))
+                ended.wait()
+
+    ended = threading.Event()
+    with serving(Handler) as server:
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            ended.set()
 
 
 @contextmanager
@@ -72,7 +116,7 @@ def file_server(folder):
 _RTSP_SERVER = """
 import sys, gi
 gi.require_version("Gst", "1.0"); gi.require_version("GstRtspServer", "1.0")
-from gi.repository import GLib, Gst, GstRtsp, GstRtspServer
+from gi.repository import Gio, GLib, Gst, GstRtsp, GstRtspServer
 Gst.init(None)
 server = GstRtspServer.RTSPServer(address="127.0.0.1", service=sys.argv[1])
 media = GstRtspServer.RTSPMediaFactory()
@@ -82,6 +126,16 @@ media.set_launch(
     "framerate=20/1 ! x264enc tune=zerolatency key-int-max=10 ! rtph264pay name=pay0 pt=96 "
     "audiotestsrc is-live=1 ! mulawenc ! rtppcmupay name=pay1 )"
 )
+if sys.argv[3]:
+    media.set_launch(f"( filesrc location={sys.argv[3]} ! qtdemux ! rtph264pay name=pay0 pt=96 )")
+if sys.argv[2]:
+    auth, token = GstRtspServer.RTSPAuth(), GstRtspServer.RTSPToken()
+    auth.set_tls_certificate(Gio.TlsCertificate.new_from_file(sys.argv[2]))
+    token.set_string("media.factory.role", "anyone")
+    auth.set_default_token(token)
+    server.set_auth(auth)
+    rights = "anyone,media.factory.access=true,media.factory.construct=true"
+    media.add_role_from_structure(Gst.Structure.new_from_string(rights))
 server.get_mount_points().add_factory("/yard", media)
 server.attach(None)
 print(server.get_bound_port(), flush=True)
@@ -90,11 +144,11 @@ GLib.MainLoop().run()
 
 
 @contextmanager
-def rtsp_camera(port=0):
+def rtsp_camera(port=0, certificate="", recording=""):
     """GStreamer's RTSP server, with H.264 and mu-law sound. Yields its port."""
     if sys.platform != "linux":
         pytest.skip("needs GStreamer's RTSP server")
-    command = ["/usr/bin/python3", "-c", _RTSP_SERVER, str(port)]
+    command = ["/usr/bin/python3", "-c", _RTSP_SERVER, str(port), certificate, recording]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield int(server.stdout.readline() or pytest.skip("needs GStreamer's RTSP server"))
@@ -102,20 +156,35 @@ def rtsp_camera(port=0):
             server.kill()
 
 
-class FakeCapture:
+class Cameras:
+    """As on Windows and macOS, a camera's number is its place in the list."""
+
+    def __init__(self, plugged):
+        self.plugged, self.busy = plugged, False
+        self.opened, self.requests, self.times_listed = [], [], 0
+
+    def listed(self):
+        self.times_listed += 1
+        return [
+            Camera(n, name, port) for n, (port, name) in enumerate(sorted(self.plugged.items()))
+        ]
+
+    def capture(self, number, backend):
+        self.opened.append(sorted(self.plugged)[number])
+        return _Capture(self, self.opened[-1])
+
+
+class _Capture:
     """Behaves as `cv2.VideoCapture` is documented to: a mode is a request, a failed read False."""
 
-    plugged, busy = True, False
-
-    def __init__(self, device, backend):
-        self.opened, self.count = self.plugged, 0
-        type(self).requests = []
+    def __init__(self, cameras, port):
+        self.cameras, self.port = cameras, port
 
     def isOpened(self):
-        return self.opened
+        return self.port is not None
 
     def set(self, key, value):
-        self.requests.append((key, value))
+        self.cameras.requests.append((key, value))
         return True
 
     def get(self, key):
@@ -123,9 +192,8 @@ class FakeCapture:
 
     def read(self):
         time.sleep(0.02)
-        self.count += 1
-        working = self.opened and self.plugged and not self.busy
-        return (True, numbered(self.count)) if working else (False, None)
+        working = self.port in self.cameras.plugged and not self.cameras.busy
+        return (True, numbered(int(self.port[-1]))) if working else (False, None)
 
     def release(self):
-        self.opened = False
+        self.port = None

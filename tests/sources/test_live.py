@@ -1,21 +1,23 @@
-import os
 import subprocess
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 
 import livecam
 from livecam import SourceError
-from livecam.sources import camera, decoding
-from tests.sources.servers import PASSWORD, FakeCapture, file_server, mjpeg_camera, rtsp_camera
+from livecam.sources import containers
+from livecam.sources.stream import open_stream
+from livecam.urls import Url
+from tests.sources.servers import PASSWORD, file_server, mjpeg_camera, rtsp_camera, transport_stream
 from tests.support import (
     PLAIN,
     cli,
+    ffmpeg,
     frame_times,
     log_lines,
     number_on,
@@ -26,14 +28,6 @@ from tests.support import (
     running,
     wait_for,
 )
-
-
-@pytest.fixture
-def device(monkeypatch):
-    capture = type("Capture", (FakeCapture,), {})
-    monkeypatch.setattr(cv2, "VideoCapture", capture)
-    monkeypatch.setattr(camera, "list_cameras", lambda: [camera.Camera(0, "Yard")])
-    return capture
 
 
 def test_a_slow_consumer_gets_the_newest_frame_and_drops_are_counted():
@@ -48,7 +42,7 @@ def test_a_slow_consumer_gets_the_newest_frame_and_drops_are_counted():
 
 @pytest.mark.parametrize("trouble", ["stalled", "down"])
 def test_a_stream_comes_back_by_itself(trouble, monkeypatch, caplog):
-    monkeypatch.setattr(decoding, "TIMEOUT", 1.0)
+    monkeypatch.setattr(containers, "TIMEOUT", 1.0)
     with mjpeg_camera() as server, livecam.open_source(server.url) as source:
         before = next(source)
         server.state = trouble
@@ -99,16 +93,63 @@ def test_live_hls_is_played_at_its_own_pace_and_not_in_bursts():
     assert np.median(np.diff(numbers)) == 1
 
 
-@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
-def test_a_named_pipe_is_live_and_ends_with_its_writer():
-    os.mkfifo("pipe")
-    command = f"-v error -re -i {numbered_clip(frames=75)} -c copy -f mpegts -y pipe"
+def test_the_last_segments_of_a_dead_hls_camera_are_played_once(monkeypatch):
+    monkeypatch.setattr(containers, "TIMEOUT", 1.0)
+    clip = numbered_clip(frames=100, options="-g 25 -sc_threshold 0")
+    hls = "-c copy -f hls -hls_time 1 -hls_flags omit_endlist"
+    ffmpeg(f"-i {clip} {hls} later.m3u8")
+    playlist = Path("later.m3u8").read_text()
+    Path("live.m3u8").write_text(playlist[: playlist.index("later1.ts") + 10])
+    numbers = []
+    with file_server(Path.cwd()) as url, livecam.open_source(f"{url}/live.m3u8") as source:
+        threading.Timer(9, Path("live.m3u8").write_text, [playlist]).start()
+        for frame in source:
+            numbers.append(number_on(frame.image))
+            if numbers[-1] > 80:
+                break
+    assert numbers == sorted(set(numbers))
+
+
+def test_sound_alone_does_not_keep_a_stream_alive(monkeypatch, caplog):
+    monkeypatch.setattr(containers, "TIMEOUT", 1.0)
+    ffmpeg(f"-i {numbered_clip()} -f lavfi -i sine=d=60 -c:v copy -b:a 64k a.ts")
+    with transport_stream(Path("a.ts"), 60) as url, livecam.open_source(url):
+        wait_for(lambda: "no picture in time; reconnecting" in caplog.text, 30)
+
+
+def test_one_timeout_is_enough_to_lose_a_stream(monkeypatch):
+    monkeypatch.setattr(containers, "TIMEOUT", 2.0)
     with (
-        subprocess.Popen([program("ffmpeg"), *command.split()]),
-        livecam.open_source("pipe") as source,
+        transport_stream(numbered_clip("a.ts", 75), 3) as url,
+        livecam.open_source(url) as source,
     ):
-        assert [number_on(frame.image) for frame in source][-1] == 74
+        arrivals = []
+        while not source.reconnecting:
+            arrivals += [next(source).arrived] if source.wait(0.05) else []
+    # The frames that FFmpeg gives up at its first timeout would come after a pause.
+    assert np.diff(arrivals).max() < 1.9
+
+
+def test_frames_keep_their_spacing_when_the_clock_jumps_back():
+    parts = [numbered_clip(f"{n}.ts", 50, f"-bf 0 -output_ts_offset {n}") for n in (0, 0.5)]
+    Path("a.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    with transport_stream(Path("a.ts"), 4) as url:
+        reader = open_stream(Url.parse(url))
+        with closing(reader.frames(0)) as frames:
+            times = [frame.time for frame in islice(frames, 90)]
+    assert np.diff(times) == pytest.approx(0.04, abs=1e-3)
+
+
+def test_rtsp_that_states_a_length_is_live_and_is_played_once():
+    clip = numbered_clip(frames=75, options="-bf 0")
+    with (
+        rtsp_camera(recording=str(clip)) as port,
+        livecam.open_source(f"rtsp://127.0.0.1:{port}/yard") as source,
+    ):
+        numbers = [number_on(frame.image) for frame in islice(source, 100)]
     assert source.reader.live
+    assert numbers == sorted(numbers)
+    assert numbers[-1] > 70
 
 
 def test_a_password_reaches_no_message_and_no_file():
@@ -125,45 +166,6 @@ def test_a_password_reaches_no_message_and_no_file():
         with pytest.raises(SourceError, match="401") as caught:
             livecam.open_source(wrong)
     assert caught.value.__cause__ is None
-    assert caught.value.__suppress_context__
+    assert caught.value.__context__ is None
     assert PASSWORD not in "".join([*messages, str(caught.value)])
     assert PASSWORD.encode() not in Path("a.mp4").read_bytes() + Path("log").read_bytes()
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "rtsp://admin:p@ss/w#rd@cam:554/live",
-        "http://cam:554/user=admin&password=secret",
-        "rtsp://a:b c@cam:554?x=y",
-    ],
-)
-def test_a_url_is_shown_as_its_host_alone(url):
-    assert livecam.errors.without_secrets(url).partition("://")[2] == "cam:554"
-
-
-def test_a_large_mode_is_asked_for_as_mjpeg_and_what_was_granted_is_told(device):
-    with livecam.open_source(0, size=(1920, 1080), fps=30) as source:
-        assert source.reader.mode == "128×64 at 50"
-    assert device.requests == [
-        (cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG")),
-        (cv2.CAP_PROP_FRAME_WIDTH, 1920),
-        (cv2.CAP_PROP_FRAME_HEIGHT, 1080),
-        (cv2.CAP_PROP_FPS, 30),
-    ]
-
-
-def test_an_unplugged_camera_comes_back(device):
-    with livecam.open_source("0") as source:
-        before = next(source)
-        device.plugged = False
-        wait_for(lambda: source.reconnecting)
-        device.plugged = True
-        wait_for(lambda: not source.reconnecting)
-        assert next(source).time > before.time + 1
-
-
-def test_a_busy_camera_is_named_as_busy(device):
-    device.busy = True
-    with pytest.raises(SourceError, match="camera 0 is busy"):
-        livecam.open_source(0)

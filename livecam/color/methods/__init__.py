@@ -51,8 +51,8 @@ def cluster(
     if first is not None and recipe.method not in (Method.KMEANS, Method.FUZZY):
         raise UsageError(f"the method {recipe.method} takes no start")
     # The kernels expect the range of colours. A power of two changes no digit.
-    origin = np.floor(rows.min(axis=0))
-    scale = 2.0 ** np.floor(np.log2(256 / ((rows - origin).max() or 1)))
+    scale = 2.0 ** np.floor(np.log2(255 / (np.ptp(rows, axis=0).max() or 1)))
+    origin = np.floor(rows.min(axis=0) * scale) / scale
 
     def padded(values: Doubles) -> Floats:
         return np.pad((values - origin) * scale, ((0, 0), (0, 3 - len(origin)))).astype(np.float32)
@@ -65,7 +65,7 @@ def cluster(
     return Clustering(
         centers[:, : len(origin)].astype(np.float64) / scale + origin,
         labels,
-        float(kmeans.total(distances) / scale**2),
+        float(kmeans.total(distances) / scale / scale),
         fuzzy.grades(batch, centers, recipe).T if is_fuzzy else None,
     )
 

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,12 +31,24 @@ def open_session(graph: Path | bytes, keep_memory: bool = True) -> Any:
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
+def _stamp(path: Path) -> str:
+    files = path.stat(), path.with_suffix(".data").stat()
+    return repr([(status.st_size, status.st_mtime_ns) for status in files])
+
+
+def _is_as_built(path: Path) -> bool:
+    """Damaged weights would load, and find nothing."""
+    with suppress(OSError, ValueError):
+        return path.with_suffix(".built").read_text() == _stamp(path)
+    return False
+
+
 def cached_graph(key: str, build: "Callable[[GraphBuilder], list[str]]") -> Path:
     """`build` adds the nodes and names the outputs. `key` stands for all that it depends on."""
     digest = hashlib.sha256(f"{GRAPH_VERSION} {key}".encode()).hexdigest()[:16]
     path = cache_folder() / f"{digest}.onnx"
     data = path.with_suffix(".data")
-    if path.is_file() and data.is_file():
+    if _is_as_built(path):
         return path
 
     from filelock import FileLock
@@ -44,10 +57,11 @@ def cached_graph(key: str, build: "Callable[[GraphBuilder], list[str]]") -> Path
 
     try:
         with FileLock(path.with_suffix(".lock")):
-            if path.is_file() and data.is_file():  # Another process was quicker.
+            if _is_as_built(path):  # Another process was quicker.
                 return path
             path.unlink(missing_ok=True)
             draft = path.with_suffix(".partial")
+            data.unlink(missing_ok=True)  # Another process may have it mapped.
             with data.open("wb") as data_file, draft.open("wb") as graph_file:
                 builder = GraphBuilder(data_file)
                 graph_file.write(builder.serialized(build(builder)))
@@ -55,6 +69,7 @@ def cached_graph(key: str, build: "Callable[[GraphBuilder], list[str]]") -> Path
                     file.flush()
                     os.fsync(file.fileno())
             draft.replace(path)
+            path.with_suffix(".built").write_text(_stamp(path))
     except OSError as error:
         raise WeightsError(f"cannot prepare a model in {path.parent}: {reason(error)}") from error
     return path

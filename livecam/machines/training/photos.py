@@ -2,7 +2,6 @@
 
 import hashlib
 import unicodedata
-import warnings
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +35,7 @@ class Photo:
 
 def read_folder(folder: Path, suffixes: Container[str] | None = None) -> list[Photo]:
     """What a `photos.csv` in or beside the folder lists, or else one sub-folder a name."""
-    from livecam.sources.folders import files_in
+    from livecam.sources.folders import files_among
     from livecam.sources.pictures import SUFFIXES
 
     if not folder.is_dir():
@@ -48,7 +47,7 @@ def read_folder(folder: Path, suffixes: Container[str] | None = None) -> list[Ph
         if table and table.is_file():
             return read_table(table)
     photos = []
-    for path in files_in(folder, suffixes or SUFFIXES, recursive=True):
+    for path in files_among(folder, suffixes or SUFFIXES):
         name, *rest = path.relative_to(folder).parts
         if rest:  # Photos in a folder further down are of one occasion.
             photos.append(Photo(path, _as_name(name), f"{name}/{rest[0]}"))
@@ -91,7 +90,6 @@ def split_by_source(photos: Sequence[Photo]) -> NDArray[np.int64]:
     names, sources = [photo.name for photo in photos], [photo.source for photo in photos]
     folds = np.zeros(len(names), np.int64)
     splitter = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=0)
-    with warnings.catch_warnings(action="ignore"):  # Rare names are expected.
-        for fold, (_, members) in enumerate(splitter.split(folds, names, sources)):
-            folds[members] = fold
+    for fold, (_, members) in enumerate(splitter.split(folds, names, sources)):
+        folds[members] = fold
     return folds

@@ -91,9 +91,8 @@ def _set_up(
     from livecam.sinks.window import Window
 
     # Its process starts, and shows it, while this one loads the libraries.
-    title = (
-        f"livecam - {'camera ' * source.isdecimal()}{shown(source) if is_url(source) else source}"
-    )
+    name = shown(source) if is_url(source) else source
+    title = f"livecam - {'camera ' * source.isdecimal()}{name}"
     window = None if chosen.no_window else stack.enter_context(Window(title))
 
     from livecam.overlay.views import Look

@@ -32,7 +32,9 @@ _TURNS = {
 }
 # Scanners and industrial cameras store these depths unscaled in 16 bits.
 _DEPTHS = 8, 10, 12, 14, 16
-_END_OF_JPEG, _MOST_MISSING_SHARE, _FILL_LEVEL = b"\xff\xd9", 0.1, 128
+_START_OF_JPEG, _END_OF_JPEG = b"\xff\xd8", b"\xff\xd9"
+_JFIF_AT_72_DPI = b"\xff\xe0\0\x10JFIF\0\1\1\1\0\x48\0\x48\0\0"
+_MOST_MISSING_SHARE, _FILL_LEVEL = 0.1, 128
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +45,7 @@ def opened(path: Path) -> Iterator[PIL.Image.Image]:
     _prepare_pillow()
     too_large = f"{path} is past the limit of {MAX_PICTURE_PIXELS // 10**6} megapixels"
     try:
-        with PIL.Image.open(path, formats=FORMATS) as picture:
+        with _identified(path) as picture:
             if picture.width * picture.height > MAX_PICTURE_PIXELS:
                 raise SourceError(too_large)
             yield picture
@@ -103,6 +105,18 @@ def _prepare_pillow() -> None:
     # Pillow warns above its limit and refuses above twice that. Ours is checked before decoding.
     if PIL.Image.MAX_IMAGE_PIXELS is not None:
         PIL.Image.MAX_IMAGE_PIXELS = max(PIL.Image.MAX_IMAGE_PIXELS, MAX_PICTURE_PIXELS)
+
+
+def _identified(path: Path) -> PIL.Image.Image:
+    """Pillow gives up on a JPEG with an odd resolution tag, unless it has a JFIF header."""
+    try:
+        return PIL.Image.open(path, formats=FORMATS)
+    except PIL.UnidentifiedImageError:
+        with path.open("rb") as file:
+            if file.read(len(_START_OF_JPEG)) != _START_OF_JPEG:
+                raise
+            mended = io.BytesIO(_START_OF_JPEG + _JFIF_AT_72_DPI + file.read())
+    return PIL.Image.open(mended, formats=["JPEG"])
 
 
 def _loaded(picture: PIL.Image.Image, path: Path) -> PIL.Image.Image:

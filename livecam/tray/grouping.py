@@ -16,7 +16,7 @@ from livecam.sinks.table import csv_bytes
 from livecam.sinks.target import Target, check_targets, make_folder
 from livecam.sources.folders import PathLike
 from livecam.tray import describing, learners
-from livecam.tray.learners import Targets
+from livecam.tray.learners import Targets, one_blas_thread
 from livecam.tray.model import Classifier
 from livecam.tray.samples import Samples, read_samples
 from livecam.tray.training import with_and_without_sizes
@@ -92,7 +92,8 @@ def _grouped(samples: Samples, counts: Iterable[int]) -> Grouping:
     some = np.random.default_rng(0).permutation(len(standard))[:_SILHOUETTE_SAMPLES]
     distances, found, silhouettes = pairwise_distances(standard[some]), {}, {}
     for count in (count for count in wanted if count < distinct):
-        found[count] = KMeans(count, n_init=10, random_state=0).fit_predict(standard)
+        with one_blas_thread:  # KMeans sets that itself, but not safely beside another thread.
+            found[count] = KMeans(count, n_init=10, random_state=0).fit_predict(standard)
         labels = found[count][some]
         several = len(set(labels)) > 1
         silhouettes[count] = float(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from livecam.images import Doubles
 from livecam.stored import Arrays
@@ -14,6 +15,7 @@ from livecam.tray import describing
 from livecam.tray.model import Classifier, squared_distances
 
 Targets = NDArray[np.int64]
+one_blas_thread = SharedSetting(lambda: threadpool_limits(1, "blas"))
 
 SVM, NETWORK, PLAIN_NETWORK = "svm", "network", "network without whitening"
 HIDDEN_LAYERS = 128, 128, 128
@@ -68,7 +70,7 @@ def _svm(inputs: Doubles, targets: Targets, classes: int) -> Arrays:
 
     some = np.random.default_rng(0).permutation(len(inputs))[:_MOST_FOR_SVM]
     gamma = SVM_GAMMA / inputs.shape[1]
-    svm: Any = SVC(C=SVM_C, gamma=gamma).fit(inputs[some], targets[some])
+    svm: Any = SVC(C=SVM_C, gamma=gamma, random_state=0).fit(inputs[some], targets[some])
     owners = np.repeat(np.arange(classes), svm.n_support_)
     # LIBSVM's layout: a support vector of class i has a row for each other class.
     duals = [

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from livecam.errors import SourceError, UsageError
 from livecam.options import FOLDS, Learner, checked_choice
 from livecam.progress import Progress, no_progress
 from livecam.sinks.target import Target
 from livecam.sources.folders import PathLike
-from livecam.threads import SharedSetting, in_order
+from livecam.threads import in_order
 from livecam.tray import describing, learners
 from livecam.tray.learners import NETWORK, PLAIN_NETWORK, SVM, Targets
 from livecam.tray.model import Classifier, TrayModel, read_tray_model
@@ -26,7 +25,6 @@ LEAST_PER_CLASS, MOST_CLASSES = 5, 100
 _MANY = 2000
 _SAME_SCALE = 0.05
 Split = tuple[Targets, Targets]
-_ONE_BLAS_THREAD = SharedSetting(lambda: threadpool_limits(1))
 
 log = logging.getLogger(__name__)
 
@@ -165,7 +163,7 @@ class _Lesson:
         # Folds run side by side, where BLAS's own threads would spin against each other.
         with (
             progress("Validating", len(splits)) as advance,
-            _ONE_BLAS_THREAD,
+            learners.one_blas_thread,
             learners.expected_warnings,
         ):
             answers = in_order(lambda split: self._answers(split, learner), splits)

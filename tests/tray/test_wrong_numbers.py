@@ -57,7 +57,7 @@ def test_a_running_number_is_not_learnt():
 
 
 def test_the_table_has_the_values_that_a_model_is_given():
-    cv2.imwrite("a.png", tray(BEANS * 3))
+    cv2.imwrite("a.png", tray([*BEANS] * 3))
     ((_, tally),) = livecam.tray.count_files("a.png", "out", profile=True)
     with open("out/objects.csv", encoding="utf-8-sig") as file:
         for row, one in zip(csv.DictReader(file), tally.objects, strict=True):
@@ -70,7 +70,7 @@ def test_the_table_has_the_values_that_a_model_is_given():
 
 def test_a_count_from_before_a_seek_is_dropped():
     watcher, go_on = TrayWatcher(background=True), threading.Event()
-    before, after, count = tray(BEANS * 2), tray(BEANS * 3), watcher._count
+    before, after, count = tray([*BEANS] * 2), tray([*BEANS] * 3), watcher._count
     watcher.update(Frame(tray(BEANS), 0))
     watcher._count = lambda frame: (frame.image is before and go_on.wait(), count(frame))[1]
     watcher.update(Frame(before, 1))

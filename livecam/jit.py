@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -42,9 +41,11 @@ class _ContextForLoading:
 
 def kernel(function: Function) -> Function:
     compiled = numba.njit(nogil=True, fastmath=_MATH, error_model="numpy")(function)
-    with suppress(RuntimeError):  # Where no folder is writable, compile on every start.
+    try:
         compiled.enable_caching()
         compiled._cache = _QuickCache(function)
+    except RuntimeError:  # Where no folder is writable, compile on every start.
+        _announce_compiling()
     return cast(Function, compiled)
 
 

@@ -35,7 +35,7 @@ def cli(*arguments, status=0, **options):
 def refusal(*arguments, status=1, **options):
     """The one line that the command fails with."""
     lines = cli(*arguments, status=status, **options).stderr.splitlines()
-    (line,) = [line for line in lines if not line.startswith("Compiling")]
+    (line,) = [line for line in lines if not line.startswith(("Compiling", "Skipped"))]
     return line
 
 

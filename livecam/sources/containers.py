@@ -49,8 +49,6 @@ def explain(error: av.FFmpegError) -> str:
 
 def _connect(url: Url, options: dict[str, str]) -> Container:
     timeout: Any = 2 * TIMEOUT, TIMEOUT
-    if url.scheme not in ENCRYPTED:
-        return av.open(url.with_secrets(), "r", options=options, timeout=timeout)
     from livecam.sources import tls
 
     if url.scheme == "https":
@@ -58,10 +56,11 @@ def _connect(url: Url, options: dict[str, str]) -> Container:
         options = options | {"http_persistent": "0", "http_multiple": "0"}
         file = https.open()
         return av.open(file, "r", options=options, timeout=timeout, io_open=https.open_referred)
-    options = options | tls.ffmpeg_options(url, TIMEOUT)
+    options = options | tls.ffmpeg_options(url, TIMEOUT)  # Plain HTTP may lead to HTTPS too.
     try:
         return av.open(url.with_secrets(), "r", options=options, timeout=timeout)
     except av.FFmpegError as error:
         failure = error
-    tls.check_certificate(url, TIMEOUT)
+    if url.scheme in ENCRYPTED:
+        tls.check_certificate(url, TIMEOUT)
     raise failure

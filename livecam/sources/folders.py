@@ -51,11 +51,13 @@ def files_among(
     suffixes: Container[str],
     output: Path | None = None,
     recursive: bool = True,
+    lacking: str = "nothing to work on",
 ) -> dict[Path, Path]:
     """The files given and those below the folders given, once each, with the folder of each.
 
     A missing file stays in, to be reported like a bad one. A job's results are not its next input:
-    they are left out of sub-folders, and of the folder `output`.
+    they are left out of sub-folders, and of the folder `output`. `lacking` is what an empty
+    folder is said to hold.
     """
     listing, empty = _Listing(suffixes, output, recursive), []
     found: dict[str, tuple[Path, Path]] = {}
@@ -64,7 +66,7 @@ def files_among(
         if os.path.isdir(path):
             inside, root = list(listing.below(path)), path
             if not inside:
-                empty.append(f"the folder {path} holds nothing to work on")
+                empty.append(f"the folder {path} holds {lacking}")
         for file in inside:
             found.setdefault(os.path.realpath(file), (file, root))
     skipped = listing.what_was_skipped()

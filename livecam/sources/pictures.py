@@ -95,7 +95,8 @@ class FolderReader(Reader):
     pictures = True
 
     def __init__(self, folder: Path, fps: float | None) -> None:
-        self.name, self.files = str(folder), [*files_among(folder, SUFFIXES, recursive=False)]
+        self.name = str(folder)
+        self.files = list(files_among(folder, SUFFIXES, recursive=False, lacking="no pictures"))
         self._seconds = 1 / fps if fps else PICTURE_SECONDS
         self.rate, self.duration = 1 / self._seconds, len(self.files) * self._seconds
 

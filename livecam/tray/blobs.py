@@ -6,6 +6,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from livecam.images import Doubles, Image
 
@@ -49,6 +50,16 @@ class Blob:
         """The covariance of x and y, each pixel being a square."""
         xx, xy, yy = (self._moments[name] / self.area for name in ("mu20", "mu11", "mu02"))
         return np.array([[xx + 1 / 12, xy], [xy, yy + 1 / 12]])
+
+    @cached_property
+    def inside(self) -> NDArray[np.bool_]:
+        """Where its own colour is: within the edge, whose pixels are partly background."""
+        inner = self.eroded(1 + int(self.width / 40))
+        return inner if inner.any() else self.eroded(0)
+
+    def eroded(self, depth: int) -> NDArray[np.bool_]:
+        own = np.ascontiguousarray(self.mask if self.ink is None else self.ink)
+        return cv2.erode(own, np.ones((3, 3), np.uint8), iterations=depth, borderValue=0) > 0
 
     @cached_property
     def contours(self) -> Any:

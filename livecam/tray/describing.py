@@ -112,13 +112,7 @@ def _strokes(blob: Blob) -> tuple[float, float]:
 
 
 def _tones(crop: Image, blob: Blob) -> list[float]:
-    """Colour within the edge, whose pixels are partly background."""
-    own = blob.mask if blob.ink is None else blob.ink
-    inner, core = (
-        cv2.erode(own, np.ones((3, 3), np.uint8), iterations=depth, borderValue=0) > 0
-        for depth in (1 + int(blob.width / 40), 1 + int(blob.width / 6))
-    )
-    inner = inner if inner.any() else own > 0
+    inner, core = blob.inside, blob.eroded(1 + int(blob.width / 6))
     pixels, grey = crop[inner].astype(np.float32), crop.astype(np.float32) @ _LUMA
     (blue, green, red), tones = pixels.mean(axis=0), np.sort(grey[inner])
     low, middle, high = tones[len(tones) * np.array([1, 5, 9]) // 10]

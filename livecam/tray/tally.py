@@ -58,8 +58,8 @@ class TrayObject:
 
     @property
     def color(self) -> str:
-        own = self.blob.mask if self.blob.ink is None else np.ascontiguousarray(self.blob.ink)
-        return hex_color(np.rint(cv2.mean(self.crop, own)[:3]).astype(np.uint8))
+        mean = cv2.mean(self.crop, self.blob.inside.view(np.uint8))[:3]
+        return hex_color(np.rint(mean).astype(np.uint8))
 
     @property
     def profile(self) -> Doubles:

@@ -153,7 +153,7 @@ def test_many_files_go_on_past_a_bad_one_and_growth_is_said():
     Path("in/broken.png").write_text("no picture")
     for force in ((), ("--force",)):
         done = cli("quantize", "in", "-o", "in/out", "-k", "6", *force, status=1)
-        assert sorted(path.name for path in Path("in/out").iterdir()) == [
+        assert sorted(path.name for path in Path("in/out").glob("[!.]*")) == [
             "a-2.png",
             "a.png",
             "clip.gif",

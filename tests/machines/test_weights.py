@@ -203,7 +203,7 @@ def test_a_camera_plays_during_the_download_and_finds_machines_after_it(hub, mon
     monkeypatch.setattr(models, "cache_folder", Path.cwd)
     monkeypatch.setattr(models, "_shared", {})
     image, times = sample(), iter(np.arange(0, 9999, 0.25))
-    camera = SimpleNamespace(reader=SimpleNamespace(live=True))
+    camera = SimpleNamespace(reader=SimpleNamespace(live=True, address=None))
     with Pipeline(Settings(), camera) as pipeline:
         wait_for(lambda: hub.requests)
         assert pipeline.step(Frame(image, next(times))).machines == []

@@ -178,7 +178,7 @@ class _Capture:
     """Behaves as `cv2.VideoCapture` is documented to: a mode is a request, a failed read False."""
 
     def __init__(self, cameras, port):
-        self.cameras, self.port = cameras, port
+        self.cameras, self.port, self.count = cameras, port, 0
 
     def isOpened(self):
         return self.port is not None
@@ -193,7 +193,8 @@ class _Capture:
     def read(self):
         time.sleep(0.02)
         working = self.port in self.cameras.plugged and not self.cameras.busy
-        return (True, numbered(int(self.port[-1]))) if working else (False, None)
+        self.count += 1
+        return (True, numbered(self.count)) if working else (False, None)
 
     def release(self):
         self.port = None

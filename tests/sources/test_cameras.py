@@ -8,7 +8,7 @@ import livecam
 from livecam import SourceError, system
 from livecam.sources import camera
 from tests.sources.servers import Cameras
-from tests.support import number_on, wait_for
+from tests.support import wait_for
 
 
 @pytest.fixture
@@ -50,8 +50,7 @@ def test_no_other_camera_takes_the_place_of_an_unplugged_one(cameras, other, por
         wait_for(lambda: not source.reconnecting)
         after = next(source)
     assert after.time > before.time + 1
-    assert number_on(after.image) == port
-    assert "port 2" not in cameras.opened
+    assert cameras.opened == ["port 1", f"port {port}"]
 
 
 def test_a_busy_camera_is_named_as_busy(cameras):
@@ -82,7 +81,7 @@ def test_macos_is_given_time_to_ask(cameras, monkeypatch, allowed):
     cameras.busy = True
     if allowed:
         with livecam.open_source(0) as source:
-            assert number_on(next(source).image) == 1
+            assert next(source).image.shape == (64, 128, 3)
     else:
         with pytest.raises(SourceError, match="Privacy & Security"):
             livecam.open_source(0)

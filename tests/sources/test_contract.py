@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import livecam
-from tests.sources.servers import FakeCapture, file_server, mjpeg_camera
+from tests.sources.servers import Cameras, file_server, mjpeg_camera
 from tests.support import ffmpeg, number_on, numbered, numbered_clip, wait_for
 
 
@@ -21,7 +21,7 @@ def location(request, monkeypatch):
         kind, nullcontext
     )() as server:
         if kind == "camera":
-            monkeypatch.setattr(cv2, "VideoCapture", FakeCapture)
+            monkeypatch.setattr(cv2, "VideoCapture", Cameras({"port 1": "Yard"}).capture)
             yield 0
         elif kind == "stream":
             yield server.url

@@ -63,7 +63,7 @@ def test_a_folder_plays_in_natural_order_and_passes_over_what_is_no_picture(capl
         Image.fromarray(numbered(0)).save(name)
     for name in ("._img1.jpg", "notes.txt", "img3.jpg"):
         Path(name).write_text("no picture")
-    with livecam.open_source(".") as source:
+    with caplog.at_level("WARNING", "livecam"), livecam.open_source(".") as source:
         assert [frame.picture.name for frame in source] == ["img1.jpg", "IMG2.PNG", "img10.png"]
     assert caplog.messages == ["cannot read img3.jpg: it is not a picture"]
 

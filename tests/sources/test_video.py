@@ -117,9 +117,7 @@ def test_start_and_duration_give_exactly_their_frames(name):
 def test_a_late_start_does_not_decode_from_the_beginning(monkeypatch):
     numbered_clip(frames=250, options="-g 25")
     packets, decode = [], decoding.decode
-    monkeypatch.setattr(
-        decoding, "decode", lambda packet, on_damage: packets.append(0) or decode(packet, on_damage)
-    )
+    monkeypatch.setattr(decoding, "decode", lambda *given: packets.append(0) or decode(*given))
     assert numbers("numbered.mp4", start=9.5) == list(range(237, 250))
     assert len(packets) < 60
 

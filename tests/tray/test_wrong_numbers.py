@@ -65,7 +65,8 @@ def test_the_table_has_the_values_that_a_model_is_given():
             shared = {name: float(row[name]) for name in given if name in row}
             assert len(shared) == 119
             wanted = {name: given[name] for name in shared}
-            assert shared == pytest.approx(wanted, rel=0.01, abs=1e-3)
+            wanted |= {name: round(given[name]) for name in ("Red", "Green", "Blue")}
+            assert shared == pytest.approx(wanted, rel=1e-6, abs=1e-3)
 
 
 def test_a_count_from_before_a_seek_is_dropped():

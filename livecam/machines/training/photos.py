@@ -46,13 +46,13 @@ def read_folder(folder: Path, suffixes: Container[str] | None = None) -> list[Ph
     for table in (inside / TABLE, inside.with_name(TABLE) if inside.name == "photos" else None):
         if table and table.is_file():
             return read_table(table)
-    photos = []
-    for path in files_among(folder, suffixes or SUFFIXES):
+    photos, lacking = [], "no sub-folder of photos for each name"
+    for path in files_among(folder, suffixes or SUFFIXES, lacking=lacking):
         name, *rest = path.relative_to(folder).parts
         if rest:  # Photos in a folder further down are of one occasion.
             photos.append(Photo(path, _as_name(name), f"{name}/{rest[0]}"))
     if not photos:
-        raise SourceError(f"{folder} needs a sub-folder of photos for each name, and has none")
+        raise SourceError(f"{folder} holds {lacking}")
     return photos
 
 

@@ -93,6 +93,7 @@ def row(display: str, scene: str, height: int, rate: int, form: str, options: st
 
 
 def measure() -> None:
+    WORK.mkdir(parents=True, exist_ok=True)
     rice = data_folder() / "grains/rice_varieties"
     tools.seconds([*tools.LIVECAM, "tray", "train", rice, "-o", TRAY_MODEL, "--force"])
     with screen() as display:

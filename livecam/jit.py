@@ -3,15 +3,13 @@
 import logging
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numpy.typing import NDArray
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Summing in any order lets loops vectorise; infinities keep their meaning.
 _MATH = {"reassoc", "contract", "nsz", "nnan"}
@@ -39,7 +37,7 @@ class _ContextForLoading:
         rtsys.initialize(self._context)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     compiled = numba.njit(nogil=True, fastmath=_MATH, error_model="numpy")(function)
     try:
         compiled.enable_caching()
@@ -49,7 +47,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A part of a kernel's inner loop: no call, no allocation and no reference counting."""
     compiled = numba.njit(forceinline=True, fastmath=_MATH, error_model="numpy", _nrt=False)
     return cast(Function, compiled(function))

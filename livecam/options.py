@@ -3,12 +3,9 @@
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any
 
 from livecam.errors import UsageError
-
-Choice = TypeVar("Choice", bound=StrEnum)
-Options = TypeVar("Options")
 
 
 @dataclass(frozen=True)
@@ -106,7 +103,7 @@ class View(StrEnum):
     ORIGINAL = "original"
 
 
-def checked_choice(name: str, value: object, choices: type[Choice]) -> Choice:
+def checked_choice[Choice: StrEnum](name: str, value: object, choices: type[Choice]) -> Choice:
     if value not in tuple(choices):
         raise UsageError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     return choices(str(value))
@@ -122,7 +119,7 @@ def checked_colors(value: object) -> int | str:
         raise UsageError(f"colors must be {wanted}, not {value!r}") from None
 
 
-def from_options(kind: type[Options], caller: str, options: dict[str, Any]) -> Options:
+def from_options[Options](kind: type[Options], caller: str, options: dict[str, Any]) -> Options:
     """A dataclass of settings, from a function's keyword arguments."""
     for name in options.keys() - picked(kind, options).keys():
         raise UsageError(f"{caller}() has no option {name!r}")

@@ -5,9 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
-from typing import TypeVar
 
-Item = TypeVar("Item")
 Advance = Callable[[float], None]
 Progress = Callable[[str, float | None], AbstractContextManager[Advance]]
 """Takes a stage's title and its total amount of work."""
@@ -16,7 +14,9 @@ _LINE_SECONDS = 15
 log = logging.getLogger(__name__)
 
 
-def tracked(progress: Progress, title: str, items: Iterable[Item], count: int) -> Iterator[Item]:
+def tracked[Item](
+    progress: Progress, title: str, items: Iterable[Item], count: int
+) -> Iterator[Item]:
     with progress(title, count) as advance:
         for item in items:
             yield item

@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import safetensors
@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from livecam.errors import ModelError, reason
 
-Model = TypeVar("Model")
 Arrays = dict[str, NDArray[Any]]
 _CHECKSUM, _LONGEST_ZERO_TAIL = "crc32", 64
 
@@ -42,7 +41,7 @@ def _check_is_whole(path: Path, arrays: Arrays, checksum: int | None) -> None:
         raise ValueError("it is damaged")
 
 
-def read_stored(
+def read_stored[Model](
     path: Path,
     key: str,
     newest: int,

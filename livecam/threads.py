@@ -12,14 +12,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cache
-from typing import Generic, TypeVar
 
 import numba
 
 from livecam.errors import LivecamError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Painting is bound by memory, which a few cores saturate.
 MAX_THREADS = 8
@@ -73,7 +69,9 @@ def run_together(threads: int, work: Callable[..., None], *arguments: object) ->
             helper.result()
 
 
-def side_by_side(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+def side_by_side[Item, Result](
+    first: Callable[[], Item], second: Callable[[], Result]
+) -> tuple[Item, Result]:
     """Both results, from two cores if this thread may take another."""
     if thread_count() == 1:
         return first(), second()
@@ -82,7 +80,9 @@ def side_by_side(first: Callable[[], Item], second: Callable[[], Result]) -> tup
     return helper.result(), result
 
 
-def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_order[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """`map` on all cores, for work that releases the GIL. Few items are under way at once."""
     if thread_count() == 1:
         yield from map(work, items)
@@ -140,7 +140,7 @@ class Errands:
                 self._pending.popleft().result()
 
 
-class Sideline(Generic[Result]):
+class Sideline[Result]:
     """One job at a time: on a thread if in the `background`, otherwise at once."""
 
     def __init__(self, name: str, background: bool, urgent: bool = True) -> None:

@@ -7,16 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 
 from livecam import __version__, system, threads
 from livecam.errors import LivecamError, UsageError, reason
 from livecam.options import JOBS
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Tasks hold the GIL a sixth of the time. Up to here that costs less than starting processes.
 MOST_THREADS = 4
@@ -37,7 +34,7 @@ class Workers:
     def __init__(self, submit: Callable[..., "futures.Future[Any]"], backlog: int) -> None:
         self._submit, self._backlog = submit, backlog
 
-    def run(
+    def run[Item, Result](
         self, task: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[tuple[Item, Result | LivecamError]]:
         """Each item with its result or its failure, as they finish."""
@@ -51,7 +48,7 @@ class Workers:
                 yield pending.pop(future), _outcome(future)
 
 
-def _as_one_of_many(
+def _as_one_of_many[Item, Result](
     version: str, task: Callable[[Item], Result], item: Item
 ) -> Result | LivecamError:
     if version != __version__:
@@ -61,7 +58,7 @@ def _as_one_of_many(
     return _attempt(task, item)
 
 
-def _here(task: Callable[[Item], Result], item: Item) -> "futures.Future[Any]":
+def _here[Item, Result](task: Callable[[Item], Result], item: Item) -> "futures.Future[Any]":
     future: futures.Future[Any] = futures.Future()
     future.set_result(_attempt(task, item))
     return future
@@ -71,7 +68,7 @@ def _on(executor: futures.Executor, backlog: int) -> Workers:
     return Workers(lambda *job: executor.submit(_as_one_of_many, __version__, *job), backlog)
 
 
-def _attempt(task: Callable[[Item], Result], item: Item) -> Result | LivecamError:
+def _attempt[Item, Result](task: Callable[[Item], Result], item: Item) -> Result | LivecamError:
     try:
         return task(item)
     except LivecamError as error:

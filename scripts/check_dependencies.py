@@ -11,11 +11,11 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-OLDEST, NEWEST = "3.11", "3.14"
+OLDEST, NEWEST = "3.13", "3.14"
 SYSTEMS = {
     "Windows": ("x86_64-pc-windows-msvc", NEWEST),
     "Apple silicon": ("aarch64-apple-darwin", NEWEST),
-    "Intel Mac": ("x86_64-apple-darwin", "3.13"),  # onnxruntime has left it.
+    "Intel Mac": ("x86_64-apple-darwin", OLDEST),  # onnxruntime has left it.
     "Raspberry Pi OS, 64-bit": ("aarch64-manylinux_2_36", NEWEST),
 }
 # The font comes as a source package, which holds nothing to compile.
@@ -37,10 +37,11 @@ def uv(*arguments: object) -> str:
 
 def check_wheels() -> None:
     for name, (platform, newest) in SYSTEMS.items():
-        for version in OLDEST, newest:
+        versions = sorted({OLDEST, newest})
+        for version in versions:
             target = "--python-platform", platform, "--python-version", version
             uv("pip", "compile", ROOT / "pyproject.toml", *target, *WHEELS_ONLY)
-        print(f"{name} has wheels for Python {OLDEST} and {newest}")
+        print(f"{name} has wheels for Python {' and '.join(versions)}")
 
 
 def check_lowest(home: Path) -> None:

@@ -9,16 +9,15 @@ import os
 import platform
 import subprocess
 import sys
-import venv
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 HOME = ROOT / ".venv"
 PYTHON = HOME / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-UNFINISHED = HOME / "unfinished"
-"""Its first install failed, so it is made anew, perhaps with another Python."""
+# onnxruntime has no build for a later Python, and for an Intel Mac none after 3.13.
 IS_INTEL_MAC = (sys.platform, platform.machine()) == ("darwin", "x86_64")
-NEWEST_MINOR = 13 if IS_INTEL_MAC else 14
+VERSIONS = ("3.13",) if IS_INTEL_MAC else ("3.14", "3.13")
 TASKS = {
     "demo": [["livecam", "demo"]],
     "test": [["pytest", "-n", "auto", "--maxprocesses", "4"]],
@@ -31,26 +30,42 @@ TASKS = {
 }
 
 
+def suitable_python() -> list[str]:
+    """The command for this Python if it will do, or else for another that is installed."""
+    if "{}.{}".format(*sys.version_info[:2]) in VERSIONS:
+        return [sys.executable]
+    for version in VERSIONS:
+        command = ["py", f"-{version}"] if os.name == "nt" else [f"python{version}"]
+        with suppress(OSError, subprocess.CalledProcessError):
+            subprocess.run([*command, "--version"], check=True, capture_output=True)
+            return command
+    sys.exit(f"livecam needs Python {' or '.join(VERSIONS)}. Install that, and run this again.")
+
+
 def install(extras: str) -> None:
     """Installs again only when pyproject.toml has changed."""
     stamp, wanted = HOME / f"installed{extras}", (ROOT / "pyproject.toml").read_bytes()
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
+    python = None if has_suitable_venv() else suitable_python()
     print("Installing livecam into .venv (a minute or two, once)", file=sys.stderr, flush=True)
-    if not PYTHON.exists() or (UNFINISHED.exists() and Path(sys.prefix) != HOME):
-        venv.create(HOME, clear=UNFINISHED.exists(), with_pip=True, symlinks=os.name != "nt")
-        UNFINISHED.touch()
+    if python:
+        subprocess.run([*python, "-m", "venv", "--clear", HOME], check=True)
     subprocess.run([PYTHON, "-m", "pip", "install", "-q", "-e", f".{extras}"], cwd=ROOT, check=True)
     stamp.write_bytes(wanted)
-    UNFINISHED.unlink(missing_ok=True)
+
+
+def has_suitable_venv() -> bool:
+    with suppress(OSError, subprocess.CalledProcessError):
+        said = subprocess.check_output([PYTHON, "--version"], text=True)
+        return said.split()[1].rpartition(".")[0] in VERSIONS
+    return False
 
 
 def main() -> int:
     task, *options = sys.argv[1:] or [""]
     if task not in TASKS:
         sys.exit(__doc__)
-    if not (3, 11) <= sys.version_info[:2] <= (3, NEWEST_MINOR):
-        sys.exit(f"livecam needs Python 3.11 to 3.{NEWEST_MINOR} here. On Windows: py -3.13")
     install("" if task == "demo" else "[dev]")
     for command in TASKS[task]:
         folder = None if task == "demo" else ROOT

@@ -166,13 +166,18 @@ def test_a_window_that_is_held_up_holds_no_frame_up_and_then_shows_the_newest(re
     assert waits.call_count <= 2
 
 
-@pytest.mark.parametrize("version", [(3, 10, 0), (3, 15, 0)])
-def test_another_python_is_refused_before_anything_is_installed(version, monkeypatch):
+@posix
+@pytest.mark.parametrize("version", [(3, 12, 0), (3, 15, 0)])
+def test_another_python_looks_for_a_suitable_one_before_anything_is_installed(version, monkeypatch):
     monkeypatch.setattr(start, "HOME", Path("venv"))
+    monkeypatch.setattr(start, "PYTHON", Path("venv/python"))
     monkeypatch.setattr(start, "sys", Mock(argv=["", "demo"], version_info=version, exit=sys.exit))
-    with pytest.raises(SystemExit, match=r"3\.11 to 3\.14"):
+    monkeypatch.setenv("PATH", os.getcwd())
+    with pytest.raises(SystemExit, match=r"needs Python .*3\.13"):
         start.main()
     assert not Path("venv").exists()
+    Path("python3.13").symlink_to(sys.executable)
+    assert start.suitable_python() == ["python3.13"]
 
 
 def test_the_checkout_has_real_samples_and_no_link():

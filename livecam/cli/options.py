@@ -4,15 +4,13 @@ import inspect
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
 from livecam import options
 from livecam.errors import UsageError
 from livecam.options import DetectorKind, Interval, Range
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 _SIDES = range(2, 8193)
 
@@ -261,7 +259,9 @@ def worker_group(jobs: Jobs = None, scheduler: Scheduler = None) -> None:
     """The arguments of `open_workers`."""
 
 
-def taking(*groups: Callable[..., Any]) -> Callable[[Command], Command]:
+def taking[Command: Callable[..., Any]](
+    *groups: Callable[..., Any],
+) -> Callable[[Command], Command]:
     """Give a command the parameters of these functions too. They arrive in its `**` argument."""
 
     def extend(command: Any) -> Any:

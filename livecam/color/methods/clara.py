@@ -50,7 +50,7 @@ def swap_medoids(sample: Floats, first: int, rounds: int, chosen_io: NDArray[np.
             gain = min(distance - nearest[i], np.float32(0))
             shared += float(gain)
             own[np.uint64(owner[i])] += min(distance, second[i]) - nearest[i] - gain
-        stale = shared + own.min() < -1e-2
+        stale = bool(shared + own.min() < -1e-2)
         unchanged = 0 if stale else unchanged + 1
         if stale:
             chosen_io[own.argmin()] = first + candidate

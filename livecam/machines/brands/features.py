@@ -103,7 +103,7 @@ def _lettering(crop: Crop, read: TextReader) -> list[Lettering]:
     found = []
     for line in read(stacked(crop.image, crop.earlier, crop.text_area), crop.text_area):
         box = np.concatenate([line.corners.min(axis=0) * size, line.corners.max(axis=0) * size])
-        left, top, right, bottom = boxes.pixel_box(box, size)
+        left, top, right, bottom = boxes.pixel_box(box.astype(float), size)
         on_machine = float(crop.mask[top:bottom, left:right].mean())
         found.append(Lettering(line.text, line.score, on_machine))
     return found

@@ -7,7 +7,7 @@ import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from livecam.errors import WeightsError, reason
 from livecam.machines.network.download import HubUnreachableError, download
@@ -24,8 +24,6 @@ from livecam.machines.network.weights import (
     cache_folder,
 )
 from livecam.progress import Progress, logged_progress
-
-Network = TypeVar("Network")
 
 _NO_LETTERING = "Lettering will not be read, so fewer machines will be named"
 _WITHOUT = {
@@ -114,7 +112,7 @@ class Models:
     def text_reader(self) -> TextReader | None:
         return self._network(TextReader, TEXT_DETECTOR, TEXT_RECOGNIZER)
 
-    def _network(self, load: Callable[..., Network], *needed: Weights) -> Network | None:
+    def _network[Network](self, load: Callable[..., Network], *needed: Weights) -> Network | None:
         key = needed[0]
         with self._loading[key]:
             if key not in self._networks and self.has(*needed):

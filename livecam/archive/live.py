@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Self
 
 from livecam.archive import publishing
@@ -184,9 +185,9 @@ def _zero_of(frame: Frame) -> float:
 
 def _known_file(store: Store, source: Reader) -> Video | None:
     """Runs over one file share its record, so that what they both see counts once."""
-    if not (isinstance(source, VideoReader) and source.files):
+    path = source.address
+    if not isinstance(path, Path):
         return None
-    path = source.files[0]
     content = Content.of(path)
     known = Library(store.videos().values()).holding(path, content)
     if known and known.scan:

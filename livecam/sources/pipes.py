@@ -37,6 +37,8 @@ def open_pipe(path: Path | None) -> Reader:
     if "mp4" in container.format.name and not any(packet.size for packet in held):
         container.close()
         raise SourceError(f"{name} is an MP4 with its index at the end; name the file instead")
+    if is_live:
+        _skip_backlog(held, stream)
     reader = (LivePipe if is_live else WaitingPipe)(name, container, _resumed(held, packets))
     reader.files = [path or Path("/dev/stdin")]
     return reader
@@ -103,7 +105,9 @@ def _keeps_real_time(
             at = float(stamp * packet.time_base)
         if first is None:
             first = window_first = at
-        if now - window_began >= _PACE_SECONDS:
+        if at - window_first > _PACE_FACTOR * _PACE_SECONDS:  # It is ahead already.
+            window_began, window_first = now, at
+        elif now - window_began >= _PACE_SECONDS:
             pace = (at - window_first) / (now - window_began)
             if pace < 1 if untimed else 1 / _PACE_FACTOR < pace < _PACE_FACTOR:
                 return True
@@ -112,6 +116,13 @@ def _keeps_real_time(
         if too_much or now - began > _LONGEST_PROBE_SECONDS:
             break
     return False
+
+
+def _skip_backlog(held_io: deque[Any], stream: av.VideoStream) -> None:
+    """To decode all that has piled up would keep the picture late for seconds."""
+    keyframes = (n for n, one in enumerate(held_io) if one.stream is stream and one.is_keyframe)
+    for _ in range(max(keyframes, default=0)):
+        held_io.popleft()
 
 
 def _until_it_breaks(packets: Iterator[Any]) -> Iterator[Any]:

@@ -61,12 +61,16 @@ def test_a_named_pipe_waits_for_a_slow_reader_however_long_the_video():
 @pytest.mark.parametrize("format", ["mpegts", "h264"])
 def test_a_pipe_that_is_written_in_real_time_is_live_and_ends_with_its_writer(format):
     os.mkfifo("pipe")
-    command = f"-v error -re -i {numbered_clip(frames=150)} -c copy -f {format} -y pipe"
+    command = (
+        f"-v error -re -i {numbered_clip(frames=150, options='-g 10')} -c copy -f {format} -y pipe"
+    )
     with (
         subprocess.Popen([program("ffmpeg"), *shlex.split(command)]),
         livecam.open_source("pipe") as source,
     ):
-        assert [number_on(frame.image) for frame in source][-1] == 149
+        numbers = [number_on(frame.image) for frame in source]
+    assert numbers[0] >= 10
+    assert numbers[-1] == 149
     assert source.reader.live
 
 

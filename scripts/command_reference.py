@@ -2,9 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
-from enum import Enum
 from pathlib import Path
-from typing import get_args
 
 import typer
 
@@ -29,30 +27,24 @@ def _commands(group, path: str) -> Iterator[tuple[str, object]]:
             yield f"{path} {name}", command
 
 
-def _choices(annotation) -> list[str]:
-    if isinstance(annotation, type) and issubclass(annotation, Enum):
-        return [member.value for member in annotation]
-    return [choice for part in get_args(annotation) for choice in _choices(part)]
-
-
-def _row(parameter, declared: inspect.Parameter) -> str:
-    value = "|".join(_choices(declared.annotation)) or parameter.metavar or ""
+def _row(parameter) -> str:
+    value = parameter.metavar or ""
     name = f"{', '.join(sorted(parameter.opts, key=len))} {value}".strip()
     name = name if name.startswith("-") else name.upper()
-    default = "required" if declared.default is declared.empty else declared.default
-    shown = "" if default is None or default is False else default
-    return "| `{}` | {} | {} |".format(name.replace("|", "\\|"), parameter.help, shown)
+    default = "required" if parameter.required else parameter.default or ""
+    return "| `{}` | {} | {} |".format(name.replace("|", "\\|"), parameter.help, default)
 
 
 def reference() -> str:
     sections, tables = [INTRODUCTION], {}
     for name, command in _commands(typer.main.get_command(app), "livecam"):
-        declared = inspect.signature(command.callback).parameters
-        rows = [_row(parameter, declared[parameter.name]) for parameter in command.params]
+        context = typer.Context(command)
+        parameters = [one for one in command.get_params(context) if one.name != "help"]
+        rows = [_row(parameter) for parameter in parameters]
         rows.sort(key=lambda row: row.startswith("| `-"))
         twin = next((other for other, own in tables.items() if rows and rows == own[1:]), None)
         tables[name] = rows
-        table = "\n".join(["| | Meaning | Default |", "|---|---|---|", *rows]) * bool(rows)
+        table = "\n".join(["| | Meaning | Default |", "|---|---|---|", *rows]) if rows else ""
         parts = f"## {name}", inspect.cleandoc(command.help), table
         if twin:
             parts = *parts[:2], f"It takes the options of `{twin}`."

@@ -1,1 +1,1 @@
-"""Who was there, and when: visits, from recorded videos or live."""
+"""Who was there, and when: sightings, from recorded videos or live."""

@@ -14,12 +14,13 @@ from natsort import natsorted, ns
 
 from livecam.archive import clocks
 from livecam.archive.videos import Part, Video
-from livecam.machines.tracking.visit import LONGEST_GAP_SECONDS, Span, merged_spans
-from livecam.sources.outages import OUTAGE_SECONDS
+from livecam.machines.tracking.records import LONGEST_GAP_SECONDS, Span, merged_spans
+from livecam.sources.source import OUTAGE_SECONDS
 
 # Clocks are stated in whole seconds, and recorders repeat a few at the start of a file.
 _MOST_OVERLAP_SECONDS = 3.0
-_SAME_VIEW = 0.06
+# Two files are of one camera if the log ratios of their thumbnails spread less than this.
+_SAME_VIEW_SPREAD = 0.06
 _MOST_CAMERAS = 64
 
 
@@ -84,29 +85,28 @@ def chains(scanned: Iterable[tuple[Video, list[Part]]]) -> list[Chain]:
         costs = {
             (chain, link): _view_change(chain.links[-1], link) for chain, link in options if link
         }
-        if costs and min(costs.values()) < _SAME_VIEW:
+        if costs and min(costs.values()) < _SAME_VIEW_SPREAD:
             chain, link = min(costs, key=costs.__getitem__)
             chain.links.append(link)
             recent.remove(chain)
         else:
-            found.append(chain := Chain([alone]))
+            chain = Chain([alone])
+            found.append(chain)
         recent = [*recent[1 - _MOST_CAMERAS :], chain]
     return found
 
 
 def _continuing(first: Link, second: Link) -> Link | None:
     """`second` as it would lie in the chain, if by clock or number it goes on from `first`."""
-    video, length = second.video, first.length
+    video = second.video
+    length = first.length
     if first.clock and second.clock and video.clock != first.video.clock:
         seconds = second.clock[0].timestamp() - first.clock[0].timestamp() - first.clock[1]
         precision = max(video.clock_precision, first.video.clock_precision)
         if precision <= 1:
-            follows = (
-                seconds > 0 and -_MOST_OVERLAP_SECONDS <= seconds - length <= LONGEST_GAP_SECONDS
-            )
-            return (
-                Link(video, second.parts, first.offset + seconds, second.clock) if follows else None
-            )
+            if seconds > 0 and -_MOST_OVERLAP_SECONDS <= seconds - length <= LONGEST_GAP_SECONDS:
+                return Link(video, second.parts, first.offset + seconds, second.clock)
+            return None
         follows = abs(seconds - length) < precision < 2 * length
     else:  # Chapters of one recording share a clock.
         same_time = (video.clock, video.day) == (first.video.clock, first.video.day)
@@ -121,16 +121,15 @@ def _is_next_in_number(first: str, second: str) -> bool:
     if not (same_words and os.path.dirname(first) == os.path.dirname(second)):
         return False
     pairs = zip(re.findall(r"\d+", first), re.findall(r"\d+", second), strict=True)
-    return [int(after) - int(before) for before, after in pairs if before != after] in (
-        [1],
-        [10_000],
-    )
+    steps = [int(after) - int(before) for before, after in pairs if before != after]
+    return steps in ([1], [10_000])
 
 
 def _view_change(first: Link, second: Link) -> float:
     if not (first.views and second.views):
         return math.inf
-    (size, pixels), (other_size, other_pixels) = first.views[-1].split(), second.views[0].split()
+    (size, pixels) = first.views[-1].split()
+    (other_size, other_pixels) = second.views[0].split()
     before, after = (
         np.frombuffer(bytes.fromhex(x), np.uint8) + 24.0 for x in (pixels, other_pixels)
     )

@@ -4,12 +4,12 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from livecam.archive import records
+from livecam.archive import serialization
 from livecam.archive.identities import Identity
 from livecam.archive.sightings import Archive
 from livecam.archive.store import Store
 from livecam.errors import SourceError, UsageError
-from livecam.sinks.table import cell_text
+from livecam.files.spreadsheets import cell_text
 
 log = logging.getLogger(__name__)
 
@@ -51,18 +51,21 @@ def _head(archive: Archive, id: int) -> int:
 
 
 def _corrected(archive: Archive, id: int) -> Identity:
-    """From now on it keeps its visit, whatever a later scan finds."""
+    """From now on it keeps its track, whatever a later scan finds."""
     identity, placed = archive.identities[id], archive.placed[id]
     if identity.kept:
         return identity
-    return replace(identity, kept=records.visit_record(placed.visit.shifted(-placed.home.offset)))
+    return replace(
+        identity, kept=serialization.track_to_json(placed.track.shifted(-placed.home.offset))
+    )
 
 
 def take_labels(store: Store, table_path: Path) -> int:
     """Applies the labels that differ from those last written, and returns how many did."""
-    from livecam.sources.tables import read_table
+    from livecam.files.tables import read_table
 
-    table, archive = read_table(table_path, needed=["label"]), Archive(store)
+    table = read_table(table_path, needed=["label"])
+    archive = Archive(store)
     column = next((name for name in ("id", "still") if name in table), None)
     if column is None:
         raise SourceError(f"{table_path} has lost its column id")
@@ -71,7 +74,8 @@ def take_labels(store: Store, table_path: Path) -> int:
     names: dict[int, str] = {}
     rows = zip(table.texts(column, needed=False), table.texts("label", needed=False), strict=True)
     for index, (key, cell) in enumerate(rows):
-        identity, label = by_key.get(key.removesuffix(".0")), tidied(cell_text(cell))
+        identity = by_key.get(key.removesuffix(".0"))
+        label = tidied(cell_text(cell))
         if identity is None and label:
             raise table.fault(index, column, "is no sighting's")
         if not identity or identity.id not in archive.placed:

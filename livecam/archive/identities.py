@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from livecam.images import Doubles
+from livecam.imaging.images import Doubles
 from livecam.machines.brands.makes import built_in_catalogue, find_make, make_within
 from livecam.machines.brands.namer import UNKNOWN
 from livecam.machines.machine import Candidate, Machine
-from livecam.machines.tracking.visit import Visit, boxes_along, seconds_together
+from livecam.machines.tracking.records import TrackRecord, boxes_along, seconds_together
 
 _ANCHOR_POINTS = 32
-# A visit is a known one if they are in the same place for this share of the shorter's time.
+# A track is a known one if they are in the same place for this share of the shorter's time.
 _SAME_SHARE = 0.3
-# Format 1 has no paths, so its visits are known by this overlap in time alone.
+# Format 1 has no paths, so its tracks are known by this overlap in time alone.
 _SAME_TIME_IOU = 0.6
 
 
@@ -36,28 +36,29 @@ class Identity:
     deleted: bool = False
     merged_into: int | None = None
     kept: dict[str, Any] | None = None
-    """The record of its visit when it was corrected, for when a later scan misses or splits it."""
+    """The record of its track when it was corrected, for when a later scan misses or splits it."""
 
 
-def anchor_of(visit: Visit, offset: float) -> list[list[float]]:
-    path = visit.path
+def anchor_of(track: TrackRecord, offset: float) -> list[list[float]]:
+    path = track.path
     if len(path) > _ANCHOR_POINTS:
-        times = np.linspace(visit.start, visit.end, _ANCHOR_POINTS)
+        times = np.linspace(track.start, track.end, _ANCHOR_POINTS)
         path = np.column_stack([times, boxes_along(path, times)])
     return [[round(time - offset, 3), *map(round, box)] for time, *box in path.tolist()]
 
 
 def matched(
-    known: Sequence[tuple[Identity, Doubles]], visits: Sequence[Visit]
+    known: Sequence[tuple[Identity, Doubles]], tracks: Sequence[TrackRecord]
 ) -> tuple[dict[int, int], dict[int, list[int]]]:
-    """`known` has each one's anchor on the visits' clock. Returns each identity's own visit, by
-    id and index, and for each visit the corrected identities that it shares footage with."""
+    """`known` has each one's anchor on the tracks' clock. Returns each identity's own track, by
+    id and index, and for each track the corrected identities that it shares footage with."""
     starts, ends = (np.array([anchor[row, 0] for _, anchor in known]) for row in (0, -1))
-    pairs, shared = [], dict[int, list[int]]()
-    for index, visit in enumerate(visits):
-        for near in np.flatnonzero((starts <= visit.end) & (ends >= visit.start)).tolist():
+    pairs = []
+    shared = dict[int, list[int]]()
+    for index, track in enumerate(tracks):
+        for near in np.flatnonzero((starts <= track.end) & (ends >= track.start)).tolist():
             identity, anchor = known[near]
-            if seconds := _seconds_as_one(identity, anchor, visit):
+            if seconds := _seconds_as_one(identity, anchor, track):
                 pairs.append((identity.kept is None, -seconds, identity.id, index))
                 if identity.kept:
                     shared.setdefault(index, []).append(identity.id)
@@ -70,13 +71,13 @@ def matched(
     return own, shared
 
 
-def _seconds_as_one(identity: Identity, anchor: Doubles, visit: Visit) -> float:
+def _seconds_as_one(identity: Identity, anchor: Doubles, track: TrackRecord) -> float:
     start, end = anchor[0, 0], anchor[-1, 0]
-    together = seconds_together(anchor, visit.path)
-    if together >= _SAME_SHARE * min(end - start, visit.end - visit.start):
+    together = seconds_together(anchor, track.path)
+    if together >= _SAME_SHARE * min(end - start, track.end - track.start):
         return max(together, 1e-3)
-    common = min(end, visit.end) - max(start, visit.start)
-    either = max(end, visit.end) - min(start, visit.start)
+    common = min(end, track.end) - max(start, track.start)
+    either = max(end, track.end) - min(start, track.start)
     return _SAME_SHARE * common if identity.is_rough and common > _SAME_TIME_IOU * either else 0.0
 
 

@@ -1,11 +1,10 @@
-"""`--record-sightings`: a logbook of a running source, and clips of what moves in it."""
+"""`--record-sightings`: the sightings of a running source, and clips of what moves in it."""
 
 import logging
 import math
 import shutil
 import time
 import uuid
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,28 +12,27 @@ from pathlib import Path
 from typing import Self
 
 from livecam.archive import publishing
+from livecam.archive.album import Album
 from livecam.archive.clips import MARGIN_SECONDS
 from livecam.archive.clocks import clock_of
-from livecam.archive.content import Content
-from livecam.archive.library import Library
-from livecam.archive.pictures import Album
 from livecam.archive.sightings import Archive
 from livecam.archive.store import Store
-from livecam.archive.videos import Part, Video, between
+from livecam.archive.videos import Content, Part, Video, VideoIndex, between
 from livecam.errors import OutputError
-from livecam.frame import Frame, FrameResult
-from livecam.images import Image, Size
-from livecam.machines.tracking import visit as visits
-from livecam.machines.tracking.logbook import Logbook
+from livecam.files.targets import Target, explained, make_folder
+from livecam.frame import Frame
+from livecam.machines.tracking import joining, records
+from livecam.machines.tracking.recorder import TrackRecorder
+from livecam.result import FrameResult
+from livecam.runtime.threads import SerialQueue
 from livecam.sinks.recorder import PrerollRecorder
-from livecam.sinks.target import Target, explained, make_folder
+from livecam.sinks.results import Renderer
 from livecam.sources.source import Reader
 from livecam.sources.video import VideoReader
-from livecam.threads import Errands
 
 # Recording stops with this much room left, or half of a very small disk.
-RESERVE = 500_000_000
-_DISK_SECONDS, _SAVE_SECONDS = 0.25, 5.0
+RESERVE_BYTES = 500_000_000
+_DISK_CHECK_SECONDS, _SAVE_SECONDS = 0.25, 5.0
 # Writing the tables of a large folder takes at most this share of the time.
 _PUBLISHING_SHARE = 0.1
 # The wall clock has jumped, or the computer has slept, when it strays this far from the frames'.
@@ -43,13 +41,15 @@ _CLOCK_JUMP_SECONDS = 10.0
 log = logging.getLogger(__name__)
 
 
-class SightingRecorder:
-    def __init__(self, store: Store, source: Reader, crf: int) -> None:
-        self._store, self._source = store, source
+class SightingSink:
+    def __init__(self, store: Store, source: Reader, renderer: Renderer, crf: int) -> None:
+        self._renderer = renderer
+        self._store = store
+        self._source = source
         make_folder(store.folder / "clips")
         self._check_room()
         self._recorder = PrerollRecorder(source, crf, MARGIN_SECONDS)
-        self._errands = Errands("sightings", 8)
+        self._queue = SerialQueue("sightings", 8)
         self._video: Video | None = None
         self._clip: tuple[str, float] | None = None
         self._now = self._checked = self._saved = self._next_publishing = 0.0
@@ -64,30 +64,30 @@ class SightingRecorder:
             self._end_run()
             self._recorder.finish(quietly=failure is not None)
         finally:
-            self._errands.finish(self._publish, quietly=failure is not None)
+            self._queue.finish(self._publish, quietly=failure is not None)
 
     @property
     def seconds(self) -> float | None:
         """How long the clip under way is."""
         return self._now - self._clip[1] if self._clip else None
 
-    def write(self, result: FrameResult, draw: Callable[[Size | None], Image]) -> None:
+    def write(self, result: FrameResult) -> None:
         frame = result.frame
         if self._video is None or frame.jumped or self._has_lost_the_clock(frame):
             self._end_run()
             self._begin_run(frame)
         self._now = frame.time + frame.duration
         self._album.add(frame, result.machines)
-        self._logbook.add(frame, result.machines)
-        self._recorder.write(draw(self._recorder.size), frame)
-        idle_from = self._logbook.stirred + visits.IDLE_SECONDS
+        self._tracks.add(frame, result.machines)
+        self._recorder.write(self._renderer.clip_frame(result, self._recorder.size), frame)
+        idle_from = self._tracks.last_motion + records.IDLE_SECONDS
         if frame.time < idle_from and not self._is_recorded(frame.time):
             self._wanted_until = min(frame.time + MARGIN_SECONDS, idle_from)
         if frame.time < self._wanted_until:
             self._clip = self._clip or self._start_clip(frame)
         elif self._clip:
             self._stop_clip()
-        if frame.time - self._checked >= _DISK_SECONDS:
+        if frame.time - self._checked >= _DISK_CHECK_SECONDS:
             self._checked = frame.time
             self._check_room()
         if frame.time - self._saved >= _SAVE_SECONDS:
@@ -109,15 +109,20 @@ class SightingRecorder:
             began = datetime.fromtimestamp(_zero_of(frame), UTC)
             self._video = replace(self._video, clock=began.isoformat())
         self._album = Album()
-        self._logbook, self._part = Logbook(self._album.illustrated), self._part + 1
-        self._wanted_until, self._checked, self._saved = -math.inf, frame.time, frame.time
-        self._began, self._published = frame.time, object()
+        self._tracks = TrackRecorder(self._album.illustrated)
+        self._part = self._part + 1
+        self._wanted_until = -math.inf
+        self._checked = frame.time
+        self._saved = frame.time
+        self._began = frame.time
+        self._published = object()
 
     def _end_run(self) -> None:
         if self._video:
-            self._logbook.close(self._now)
+            self._tracks.close(self._now)
             self._stop_clip(restart=True)
-            self._known, self._video = self._known and self._video, None
+            self._known = self._known and self._video
+            self._video = None
 
     def _start_clip(self, frame: Frame) -> tuple[str, float]:
         target = Target.fresh(self._store.folder / "clips", ".mp4")
@@ -125,39 +130,43 @@ class SightingRecorder:
         return f"clips/{target.path.name}", self._recorder.start(target)
 
     def _stop_clip(self, restart: bool = False) -> None:
-        self._video, self._clip = self._with_clip(), None
+        self._video = self._with_clip()
+        self._clip = None
         self._recorder.stop(restart)
         self._save()
 
     def _with_clip(self) -> Video:
         assert self._video is not None
         clips = [(*self._clip, self._now)] if self._clip else []
-        recordings, length = [*self._video.recordings, *clips], max(self._video.length, self._now)
+        recordings = [*self._video.recordings, *clips]
+        length = max(self._video.length, self._now)
         return replace(self._video, recordings=recordings, length=length)
 
     def _save(self) -> None:
-        """Visits that nothing can join any more become a part of their own, and leave memory."""
-        logbook, video, self._saved = self._logbook, self._with_clip(), self._now
-        self._errands.send(self._store.save_video, video)
-        if len(logbook.visits) >= 2 * visits.CANDIDATES:
-            old = logbook.visits[: -visits.CANDIDATES]
-            del logbook.visits[: len(old)]
-            self._save_part(video, self._part + 1, logbook.so_far())
+        """Tracks that nothing can join any more become a part of their own, and leave memory."""
+        recorder = self._tracks
+        video = self._with_clip()
+        self._saved = self._now
+        self._queue.send(self._store.save_video, video)
+        if len(recorder.tracks) >= 2 * joining.JOINABLE_TRACKS:
+            old = recorder.tracks[: -joining.JOINABLE_TRACKS]
+            del recorder.tracks[: len(old)]
+            self._save_part(video, self._part + 1, recorder.so_far())
             self._save_part(video, self._part, old)
             self._part += 1
-        latest = logbook.so_far()
+        latest = recorder.so_far()
         self._save_part(video, self._part, latest)
-        self._album.keep_only(logbook.visits)
-        state = [(visit.start, visit.end, visit.machine.brand) for visit in latest], self._clip
+        self._album.keep_only(recorder.tracks)
+        state = [(track.start, track.end, track.machine.brand) for track in latest], self._clip
         is_behind = state != self._published or self._store.in_use
         if is_behind and time.monotonic() >= self._next_publishing:
             self._published = state
-            self._errands.send(self._publish)
+            self._queue.send(self._publish)
 
-    def _save_part(self, video: Video, number: int, found: list[visits.Visit]) -> None:
+    def _save_part(self, video: Video, number: int, found: list[records.TrackRecord]) -> None:
         if not video.cuts:  # Otherwise `scan` has been through all of it.
-            part = Part(found, between(self._began, self._now, self._logbook.outages))
-            self._errands.send(
+            part = Part(found, between(self._began, self._now, self._tracks.outages))
+            self._queue.send(
                 self._store.save_part, video.scan, number, part, self._album.jpegs_of(found)
             )
 
@@ -170,7 +179,7 @@ class SightingRecorder:
     def _check_room(self) -> None:
         with explained(self._store.folder):
             disk = shutil.disk_usage(self._store.folder)
-        if disk.free < min(RESERVE, disk.total / 2):
+        if disk.free < min(RESERVE_BYTES, disk.total / 2):
             raise OutputError(
                 f"stopped recording: the disk of {self._store.folder} is nearly full"
                 f" ({disk.free / 1e6:.0f} MB left)"
@@ -189,7 +198,7 @@ def _known_file(store: Store, source: Reader) -> Video | None:
     if not isinstance(path, Path):
         return None
     content = Content.of(path)
-    known = Library(store.videos().values()).holding(path, content)
+    known = VideoIndex(store.videos().values()).holding(path, content)
     if known and known.scan:
         return known
     key = content.key

@@ -10,14 +10,14 @@ from dataclasses import asdict
 import numpy as np
 import PIL.Image
 
-from livecam.archive.records import Record, part_record
+from livecam.archive.serialization import Json, part_to_json
 from livecam.archive.videos import Part, Video
-from livecam.images import Size, bgr_color
+from livecam.imaging.images import Size, bgr_color
 from livecam.machines import paint
 from livecam.machines.brands.makes import built_in_catalogue
 from livecam.machines.machine import Candidate, Machine
-from livecam.machines.tracking.appearance import Appearance
-from livecam.machines.tracking.visit import Picture, Visit
+from livecam.machines.paint import Appearance
+from livecam.machines.tracking.records import Picture, TrackRecord
 from livecam.urls import is_url, shown
 
 # In format 1, a name had to be shown for this long, and for this share of the time that any was.
@@ -33,10 +33,11 @@ def migrate(database: sqlite3.Connection) -> None:
     counts: dict[str, int] = {}
     for key, number, text in parts:
         old = json.loads(text)
-        visits = [_visit(x, _frame_size(x, database), f"{key} {number}") for x in old["visits"]]
+        tracks = [_track(x, _frame_size(x, database), f"{key} {number}") for x in old["visits"]]
         pictured = [(min(began.get(key, 0.0), old["reached"]), old["reached"])]
-        began[key], counts[key] = old["reached"], counts.get(key, 0) + 1
-        record = json.dumps(part_record(Part(visits, pictured, old["views"], old["problem"])))
+        began[key] = old["reached"]
+        counts[key] = counts.get(key, 0) + 1
+        record = json.dumps(part_to_json(Part(tracks, pictured, old["views"], old["problem"])))
         database.execute("REPLACE INTO parts VALUES (?, ?, ?)", (key, number, record))
 
     olds = [json.loads(text) for (text,) in database.execute("SELECT record FROM videos")]
@@ -57,14 +58,14 @@ def migrate(database: sqlite3.Connection) -> None:
     keys = {old["path"]: old["key"] for old in olds}
     for name, text in database.execute("SELECT name, record FROM written").fetchall():
         if isinstance(note := json.loads(text), dict):  # A clip's.
-            colors, pca, view, size, crf = ast.literal_eval(note["recipe"])
+            colors, pca, view, size, crf = ast.literal_eval(note["options"])
             style = {"colors": colors, "pca": pca, "view": view, "size": size, "crf": crf}
             sources = [[keys.get(path, path), start, end] for path, start, end in note["sources"]]
             record = json.dumps({"style": style, "sources": sources, "labels": None})
             database.execute("REPLACE INTO written VALUES (?, ?)", (name, record))
 
 
-def _without_passwords(old: Record) -> Record | None:
+def _without_passwords(old: Json) -> Json | None:
     """0.2.0 cut a stream's name at its last @, which may have left a part of the query. It also
     kept a URL that was given to `scan`, as a file that does not exist."""
     path = old["path"]
@@ -74,16 +75,16 @@ def _without_passwords(old: Record) -> Record | None:
     return None if was_url else old
 
 
-def _frame_size(old: Record, database: sqlite3.Connection) -> Size:
+def _frame_size(old: Json, database: sqlite3.Connection) -> Size:
     query = "SELECT jpeg FROM stills WHERE digest = ?"
     (jpeg,) = database.execute(query, (old["still"]["digest"],)).fetchone()
     return PIL.Image.open(io.BytesIO(jpeg)).size
 
 
-def _visit(old: Record, frame: Size, part: str) -> Visit:
+def _track(old: Json, frame: Size, part: str) -> TrackRecord:
     still, start, end = old["still"], old["start"], old["end"]
     colors = np.array([[bgr_color(color) for color in still["paint"]]], np.uint8)
-    return Visit(
+    return TrackRecord(
         _path(old),
         frame,
         _machine(old),
@@ -97,7 +98,7 @@ def _visit(old: Record, frame: Size, part: str) -> Visit:
     )
 
 
-def _path(old: Record) -> np.ndarray:
+def _path(old: Json) -> np.ndarray:
     """All that is known: where it was at each end, how fast it went there, and its still."""
     start, end = old["start"], old["end"]
     first, last = np.array([start, *old["first_box"]]), np.array([end, *old["last_box"]])
@@ -109,11 +110,12 @@ def _path(old: Record) -> np.ndarray:
     return np.array([first, after, *middle, before, last], float)
 
 
-def _machine(old: Record) -> Machine:
+def _machine(old: Json) -> Machine:
     def leader(tally: dict[str, float]) -> str | None:
         return max(sorted(tally), key=tally.__getitem__, default=None)
 
-    guess, named = leader(old["candidates"]), old["named"]
+    guess = leader(old["candidates"])
+    named = old["named"]
     seconds = named.get(guess, 0.0)
     is_sure = seconds >= max(_LEAST_NAMED_SECONDS, _LEAST_NAMED_SHARE * sum(named.values()))
     if is_sure:

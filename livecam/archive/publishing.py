@@ -9,21 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
-from livecam import boxes
 from livecam.archive import corrections
 from livecam.archive.clips import clip_name
-from livecam.archive.sightings import Archive, Entry, Sighting
+from livecam.archive.report import sightings_page
+from livecam.archive.sightings import Archive, Sighting, StoredSighting
 from livecam.archive.store import Store
 from livecam.archive.videos import STORE_NAME
 from livecam.errors import InUseError, SourceError
-from livecam.images import fitted, resized, size_of
-from livecam.reports.sightings import sightings_page
-from livecam.sinks.pictures import jpeg_bytes
-from livecam.sinks.table import csv_bytes
-from livecam.sinks.target import (
+from livecam.files.spreadsheets import csv_bytes
+from livecam.files.targets import (
     Target,
     check_target,
     explained,
@@ -31,6 +27,8 @@ from livecam.sinks.target import (
     move_over,
     write_whole,
 )
+from livecam.imaging import boxes
+from livecam.imaging.images import decoded_jpeg, jpeg_bytes, shrunk, size_of
 
 TABLE, LIST, REPORT = "sightings.csv", "sightings.json", "report.html"
 COLUMNS = (
@@ -38,7 +36,7 @@ COLUMNS = (
     *("duration", "clock_start", "clock_end", "time_zone", "last_file", "paint", "still", "clip"),
     *("id", "camera", "make", "series", "corrected"),
 )
-_THUMBNAIL = 420, 280
+_THUMBNAIL_SIZE = 420, 280
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +52,7 @@ def open_folder(folder: Path, force: bool) -> Iterator[Store]:
     make_folder(folder)
     with Store(folder) as store:
         if store.written() and not store.identities():
-            Archive(store)  # Format 1's visits get their ids before a rescan replaces them.
+            Archive(store)  # Format 1's tracks get their ids before a rescan replaces them.
         if take_edits(store) or store.was_migrated:
             publish(store, Archive(store))
         yield store
@@ -62,7 +60,8 @@ def open_folder(folder: Path, force: bool) -> Iterator[Store]:
 
 def take_edits(store: Store) -> bool:
     """A table that someone has edited gives its labels, and is moved aside for all the rest."""
-    path, note = store.folder / TABLE, ""
+    path = store.folder / TABLE
+    note = ""
     if not _is_edited(path, store.written().get(TABLE, [])):
         return False
     try:
@@ -76,11 +75,12 @@ def take_edits(store: Store) -> bool:
 
 
 def publish(store: Store, archive: Archive) -> list[Sighting]:
-    written, folder = store.written(), store.folder
-    sightings = [archive.sighting(e, _clip_of(e, folder, written)) for e in archive.entries]
+    written = store.written()
+    folder = store.folder
+    sightings = [archive.sighting(e, _clip_of(e, folder, written)) for e in archive.sightings]
     wanted = {TABLE, LIST, REPORT, *(sighting.clip for sighting in sightings)}
-    for entry in archive.entries:
-        wanted.update(_write_stills(store, entry, written))
+    for stored in archive.sightings:
+        wanted.update(_write_stills(store, stored, written))
     rows = [sighting.to_dict() for sighting in sightings]
     contents = {
         TABLE: csv_bytes(COLUMNS, map(_table_row, sightings)),
@@ -113,8 +113,8 @@ def _unless_in_use(store: Store, name: str) -> Iterator[None]:
         store.in_use.discard(name)
 
 
-def _clip_of(entry: Entry, folder: Path, written: dict[str, Any]) -> str | None:
-    name = clip_name(entry) if clip_name(entry) in written else entry.recording()
+def _clip_of(stored: StoredSighting, folder: Path, written: dict[str, Any]) -> str | None:
+    name = clip_name(stored) if clip_name(stored) in written else stored.recording()
     return name if name and (folder / name).is_file() else None
 
 
@@ -129,9 +129,9 @@ def _table_row(sighting: Sighting) -> list[object]:
     return [row[name] for name in COLUMNS]
 
 
-def _write_stills(store: Store, entry: Entry, written: dict[str, Any]) -> tuple[str, str]:
-    names = f"stills/{entry.identity.stem}.jpg", f"thumbnails/{entry.identity.stem}.jpg"
-    still = entry.still
+def _write_stills(store: Store, stored: StoredSighting, written: dict[str, Any]) -> tuple[str, str]:
+    names = f"stills/{stored.identity.stem}.jpg", f"thumbnails/{stored.identity.stem}.jpg"
+    still = stored.still
     if not all(written.get(n) == still.digest and (store.folder / n).exists() for n in names):
         jpeg = store.jpeg(still.digest)
         for name, content in zip(names, (jpeg, _thumbnail(jpeg, still.box)), strict=True):
@@ -142,13 +142,12 @@ def _write_stills(store: Store, entry: Entry, written: dict[str, Any]) -> tuple[
 
 
 def _thumbnail(jpeg: bytes, box: list[float]) -> bytes:
-    image = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
+    image = decoded_jpeg(jpeg)
     corners = np.array(box, float)
-    reach = 0.62 * np.max(boxes.extent(corners)[:2] / _THUMBNAIL) * np.array(_THUMBNAIL)
+    reach = 0.62 * np.max(boxes.extent(corners)[:2] / _THUMBNAIL_SIZE) * np.array(_THUMBNAIL_SIZE)
     centre = np.clip(boxes.centre(corners), reach, np.maximum(size_of(image) - reach, reach))
     crop = boxes.cropped(image, np.concatenate([centre - reach, centre + reach]))
-    small = resized(crop, min(size_of(crop), fitted(size_of(crop), _THUMBNAIL)))
-    return jpeg_bytes(small)
+    return jpeg_bytes(shrunk(crop, _THUMBNAIL_SIZE))
 
 
 def _digest(content: bytes) -> str:
@@ -186,11 +185,8 @@ def _remove_outdated(store: Store, archive: Archive, outdated: dict[str, Any]) -
     """A clip stays, and stays known, if it is all that is left of a video."""
     removed = []
     for name, note in outdated.items():
-        sources = (
-            [archive.videos.get(key) for key, *_ in note["sources"]]
-            if isinstance(note, dict)
-            else []
-        )
+        keys = [key for key, *_ in note["sources"]] if isinstance(note, dict) else []
+        sources = map(archive.videos.get, keys)
         if all(video and video.is_at_hand for video in sources):
             removed.append(name)
             with suppress(OSError):

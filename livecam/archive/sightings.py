@@ -1,9 +1,9 @@
-"""Sightings as users see them: the stored visits, joined across seams and files, and corrected."""
+"""Sightings as users see them: the stored tracks, joined across seams and files, and corrected."""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -11,16 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from livecam.archive import identities, records
+from livecam.archive import identities, serialization
 from livecam.archive.chains import Chain, Link, chains
 from livecam.archive.identities import Identity
 from livecam.archive.store import Store
 from livecam.archive.videos import Part, Video
 from livecam.machines.brands.namer import UNKNOWN
 from livecam.machines.machine import Machine
-from livecam.machines.tracking.visit import Picture, Visit, joined, merged_spans, settled
+from livecam.machines.tracking.joining import joined
+from livecam.machines.tracking.records import Picture, TrackRecord, merged_spans, settled
 
-# A corrected visit gives way to a later scan's only if that covers this much of its time.
+# A corrected track gives way to a later scan's only if that covers this much of its time.
 _COVERED_SHARE = 0.9
 
 
@@ -31,7 +32,7 @@ class Sighting:
     file: str
     start: float
     end: float
-    """Seconds from the start of `file`, also where the visit goes on in later files."""
+    """Seconds from the start of `file`, also where the track goes on in later files."""
     brand: str | None
     kind: str
     confidence: float
@@ -60,6 +61,22 @@ class Sighting:
 
 
 @dataclass(frozen=True)
+class Total:
+    label: str
+    count: int
+    seconds: float
+
+
+def totals_by_label(sightings: Iterable[Sighting]) -> list[Total]:
+    """Longest on screen first, and Unknown last."""
+    durations = defaultdict(list)
+    for sighting in sightings:
+        durations[sighting.label].append(sighting.duration)
+    totals = (Total(label, len(own), sum(own)) for label, own in durations.items())
+    return sorted(totals, key=lambda total: (total.label == UNKNOWN, -total.seconds, total.label))
+
+
+@dataclass(frozen=True)
 class Problem:
     file: str
     reason: str
@@ -68,24 +85,24 @@ class Problem:
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
-    """A visit, on the clock of its chain of files."""
+class PlacedTrack:
+    """A track, on the clock of its chain of files."""
 
     identity: Identity
-    visit: Visit
+    track: TrackRecord
     chain: Chain
 
     @property
     def home(self) -> Link:
-        return self.chain.at(self.visit.start)
+        return self.chain.at(self.track.start)
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
-    """What stands behind a sighting: one visit, or several that the user has merged."""
+class StoredSighting:
+    """What stands behind a row: one track, or several that the user has merged."""
 
     identity: Identity
-    members: list[Placed]
+    members: list[PlacedTrack]
 
     @property
     def name(self) -> str | None:
@@ -95,25 +112,26 @@ class Entry:
 
     @property
     def machine(self) -> Machine:
-        machines = (member.visit.machine for member in self.members)
+        machines = (member.track.machine for member in self.members)
         surest = max(machines, key=lambda machine: (bool(machine.brand), machine.confidence))
         return identities.renamed(surest, self.name) if self.name else surest
 
     @property
     def still(self) -> Picture:
-        stills = filter(None, (member.visit.still for member in self.members))
+        stills = filter(None, (member.track.still for member in self.members))
         return max(stills, key=lambda still: still.quality)
 
     def on_screen(self) -> Iterator[tuple[Link, float, float]]:
         for chain in dict.fromkeys(member.chain for member in self.members):
-            spans = ((m.visit.start, m.visit.end) for m in self.members if m.chain is chain)
+            spans = ((m.track.start, m.track.end) for m in self.members if m.chain is chain)
             for span in merged_spans(spans, 0):
                 yield from chain.over_files(span)
 
     def recording(self) -> str | None:
         """Of a run's clips, the one that shows most of its start."""
-        home, visit = self.members[0].home, self.members[0].visit
-        start, end = visit.start - home.offset, visit.end - home.offset
+        home = self.members[0].home
+        track = self.members[0].track
+        start, end = track.start - home.offset, track.end - home.offset
         shown = {
             name: min(b, end, start + 10) - max(a, start) for name, a, b in home.video.recordings
         }
@@ -121,7 +139,7 @@ class Entry:
 
 
 class Archive:
-    """All that a store holds. Making one gives each new visit its id."""
+    """All that a store holds. Making one gives each new track its id."""
 
     def __init__(self, store: Store) -> None:
         self.videos = store.videos()
@@ -132,15 +150,15 @@ class Archive:
         scanned = [(video, list(store.parts(video.scan).values())) for video in videos]
         self.problems = [problem for pair in scanned for problem in self._problems(*pair)]
         self.chains = chains(pair for pair in scanned if pair[0].scan)
-        stored = store.identities()
-        self.identities = dict(stored)
-        self._stems = {identity.stem for identity in stored.values()}
+        before = store.identities()
+        self.identities = dict(before)
+        self._stems = {identity.stem for identity in before.values()}
         self._by_video = defaultdict(list)
-        for identity in stored.values():
+        for identity in before.values():
             self._by_video[identity.video].append(identity)
         self.placed = {one.identity.id: one for chain in self.chains for one in self._place(chain)}
-        store.save_identities(one for id, one in self.identities.items() if one != stored.get(id))
-        self.entries = self._entries()
+        store.save_identities(one for id, one in self.identities.items() if one != before.get(id))
+        self.sightings = self._sightings()
 
     def name_of(self, video: Video) -> str:
         """Its path from the folder that was scanned."""
@@ -154,15 +172,17 @@ class Archive:
             id = merged_into
         return id
 
-    def sighting(self, entry: Entry, clip: str | None) -> Sighting:
-        first, machine = entry.members[0], entry.machine
+    def sighting(self, stored: StoredSighting, clip: str | None) -> Sighting:
+        first = stored.members[0]
+        machine = stored.machine
         last = max(
-            reversed(entry.members), key=lambda m: (m.chain is entry.members[-1].chain, m.visit.end)
+            reversed(stored.members),
+            key=lambda m: (m.chain is stored.members[-1].chain, m.track.end),
         )
-        final = last.chain.at(last.visit.end - 1e-3)
-        duration = sum(end - start for _, start, end in entry.on_screen())
-        start = round(first.visit.start - first.home.offset, 2)
-        end = last.visit.end - first.home.offset if last.chain is first.chain else start + duration
+        final = last.chain.at(last.track.end - 1e-3)
+        duration = sum(end - start for _, start, end in stored.on_screen())
+        start = round(first.track.start - first.home.offset, 2)
+        end = last.track.end - first.home.offset if last.chain is first.chain else start + duration
         return Sighting(
             file=self.name_of(first.home.video),
             start=start,
@@ -172,19 +192,19 @@ class Archive:
             confidence=round(machine.confidence, 3),
             label=machine.label if machine.brand else UNKNOWN,
             best_guess=next((candidate.brand for candidate in machine.candidates), None),
-            moved=any(member.visit.moved for member in entry.members),
+            moved=any(member.track.moved for member in stored.members),
             duration=round(duration, 2),
             clock_start=first.home.clock_at(start),
-            clock_end=final.clock_at(round(last.visit.end - final.offset, 2)),
+            clock_end=final.clock_at(round(last.track.end - final.offset, 2)),
             last_file=self.name_of(final.video),
             paint=machine.paint,
-            still=f"stills/{entry.identity.stem}.jpg",
+            still=f"stills/{stored.identity.stem}.jpg",
             clip=clip,
-            id=entry.identity.id,
+            id=stored.identity.id,
             camera=_camera_of(first.home.video),
             make=machine.make,
             series=machine.series,
-            corrected=entry.identity.kept is not None,
+            corrected=stored.identity.kept is not None,
         )
 
     def _problems(self, video: Video, parts: list[Part]) -> Iterator[Problem]:
@@ -197,59 +217,61 @@ class Archive:
         if video.clock_doubt:
             yield Problem(name, f"{name} has no clock: {video.clock_doubt}", False)
 
-    def _place(self, chain: Chain) -> list[Placed]:
-        pieces = (v.shifted(k.offset) for k in chain.links for part in k.parts for v in part.visits)
-        visits = settled(joined(pieces))
+    def _place(self, chain: Chain) -> list[PlacedTrack]:
+        fragments = (
+            v.shifted(k.offset) for k in chain.links for part in k.parts for v in part.tracks
+        )
+        tracks = settled(joined(fragments))
         known = [(one, link) for link in chain.links for one in self._by_video[link.video.key]]
         anchors = [(one, np.add(one.anchor, [link.offset, 0, 0, 0, 0])) for one, link in known]
-        own, shared = identities.matched(anchors, visits)
+        own, shared = identities.matched(anchors, tracks)
         placed = []
         for identity, link in known:
             index = own.get(identity.id)
             if identity.kept:
-                visit = records.visit_from(identity.kept).shifted(link.offset)
-                if index is not None and len(shared[index]) == 1 and _covers(visits[index], visit):
-                    visit = visits[index]
-                placed.append(Placed(identity, visit, chain))
+                track = serialization.track_from_json(identity.kept).shifted(link.offset)
+                if index is not None and len(shared[index]) == 1 and _covers(tracks[index], track):
+                    track = tracks[index]
+                placed.append(PlacedTrack(identity, track, chain))
             elif index is not None:
-                placed.append(self._anchored(identity.id, visits[index], chain))
+                placed.append(self._anchored(identity.id, tracks[index], chain))
         taken = {*own.values(), *shared}
-        for visit in (visit for index, visit in enumerate(visits) if index not in taken):
-            placed.append(self._anchored(len(self.identities) + 1, visit, chain))
-        return sorted(placed, key=lambda one: (one.visit.start, one.identity.id))
+        for track in (track for index, track in enumerate(tracks) if index not in taken):
+            placed.append(self._anchored(len(self.identities) + 1, track, chain))
+        return sorted(placed, key=lambda one: (one.track.start, one.identity.id))
 
-    def _anchored(self, id: int, visit: Visit, chain: Chain) -> Placed:
-        home = chain.at(visit.start)
-        old = self.identities.get(id) or Identity(id, "", [], self._new_stem(home, visit))
+    def _anchored(self, id: int, track: TrackRecord, chain: Chain) -> PlacedTrack:
+        home = chain.at(track.start)
+        old = self.identities.get(id) or Identity(id, "", [], self._new_stem(home, track))
         self.identities[id] = replace(
             old,
             video=home.video.key,
-            anchor=identities.anchor_of(visit, home.offset),
-            is_rough=visit.judged_in is not None,
-            label=old.label or (visit.machine.label if visit.machine.brand else UNKNOWN),
+            anchor=identities.anchor_of(track, home.offset),
+            is_rough=track.judged_in is not None,
+            label=old.label or (track.machine.label if track.machine.brand else UNKNOWN),
         )
-        return Placed(self.identities[id], visit, chain)
+        return PlacedTrack(self.identities[id], track, chain)
 
-    def _new_stem(self, home: Link, visit: Visit) -> str:
+    def _new_stem(self, home: Link, track: TrackRecord) -> str:
         """Safe in a URL and on any disk."""
         video = home.video
         name = Path(video.path).stem if video.root else "live"
         plain = re.sub(r"[\W_]+", "-", name)[:50].strip("-") or "video"
-        stem = base = f"{plain}-{video.key[:4]}-{int(visit.start - home.offset):05}"
+        stem = base = f"{plain}-{video.key[:4]}-{int(track.start - home.offset):05}"
         while stem in self._stems:
             stem = f"{base}-{int(stem[len(base) + 1 :] or 1) + 1}"
         self._stems.add(stem)
         return stem
 
-    def _entries(self) -> list[Entry]:
+    def _sightings(self) -> list[StoredSighting]:
         members = defaultdict(list)
         for id, placed in self.placed.items():
             members[self.head_of(id)].append(placed)
         heads = (self.identities[id] for id in members)
-        return [Entry(head, members[head.id]) for head in heads if not head.deleted]
+        return [StoredSighting(head, members[head.id]) for head in heads if not head.deleted]
 
 
-def _covers(found: Visit, kept: Visit) -> bool:
+def _covers(found: TrackRecord, kept: TrackRecord) -> bool:
     common = min(found.end, kept.end) - max(found.start, kept.start)
     return common >= _COVERED_SHARE * (kept.end - kept.start)
 

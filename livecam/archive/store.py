@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
-from livecam.archive import records
+from livecam.archive import serialization
 from livecam.archive.identities import Identity
 from livecam.archive.videos import STORE_NAME, Part, Video
 from livecam.errors import OutputError, reason
@@ -27,7 +27,8 @@ class Store:
     """Each change is whole or absent after a kill. One run at a time may hold a store."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._path = folder, folder / STORE_NAME
+        self.folder = folder
+        self._path = folder / STORE_NAME
         self.was_migrated = False
         self.in_use: set[str] = set()
         """The files of the folder that another program kept from being brought up to date."""
@@ -51,7 +52,9 @@ class Store:
         self._database.close()
 
     def videos(self) -> dict[str, Video]:
-        return {key: records.video_from(one) for key, one in self._records("videos").items()}
+        return {
+            key: serialization.video_from_json(one) for key, one in self._records("videos").items()
+        }
 
     def save_video(self, video: Video) -> None:
         self._save("videos", {video.key: asdict(video)})
@@ -61,7 +64,7 @@ class Store:
 
     def parts(self, scan: str) -> dict[int, Part]:
         rows = self._run("SELECT number, record FROM parts WHERE key = ? ORDER BY number", scan)
-        return {number: records.part_from(json.loads(record)) for number, record in rows}
+        return {number: serialization.part_from_json(json.loads(record)) for number, record in rows}
 
     def part_numbers(self, scan: str) -> set[int]:
         return {number for (number,) in self._run("SELECT number FROM parts WHERE key = ?", scan)}
@@ -69,7 +72,7 @@ class Store:
     def save_part(self, scan: str, number: int, part: Part, jpegs: Mapping[str, bytes]) -> None:
         with self._explained():
             self._database.executemany("INSERT OR IGNORE INTO stills VALUES (?, ?)", jpegs.items())
-        record = json.dumps(records.part_record(part))
+        record = json.dumps(serialization.part_to_json(part))
         self._run("REPLACE INTO parts VALUES (?, ?, ?)", scan, number, record)
 
     def identities(self) -> dict[int, Identity]:

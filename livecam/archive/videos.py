@@ -1,36 +1,83 @@
-"""What is known of a video apart from its visits: its content, its length and its clock."""
+"""What is known of a video apart from its tracks: its content, its length and its clock."""
 
+import hashlib
 import math
-import re
-from contextlib import closing, suppress
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
-from livecam.archive.clocks import Clock, clock_of
-from livecam.archive.content import Content, digest_of_ends
-from livecam.errors import SourceError
-from livecam.images import Image, resized
-from livecam.machines.tracking.visit import Span, Visit
-from livecam.sinks.clip import OWN_COMMENT
-from livecam.sources.pictures import is_still
-from livecam.sources.skimming import Skimmer
+from livecam.archive.clocks import Clock
+from livecam.errors import SourceError, reason
+from livecam.imaging.images import Image, resized
+from livecam.machines.tracking.records import Span, TrackRecord
+
+_END_BYTES, _SAMPLE_BYTES = 1 << 16, 512
+# A recorder rewrites the header when it closes a file, so samples begin after that.
+_FIRST_SAMPLE, _SAMPLE_GROWTH = 8192, 1.2
+_SAMPLE_DIGITS = 6
+_LEAST_SAMPLES = 4
 
 STORE_NAME = "scan.sqlite"
-# Parts depend on the video alone, so that any number of workers gives the same result.
-# Each costs a few passes, so their number and their length both grow as the root of its length.
-SHORTEST_PART, LONGEST_PART, MOST_PARTS = 15.0, 300.0, 10_000
 _VIEW_SIZE = 24, 16
-_CLIP_NAME = re.compile(r"(.+-[0-9a-f]{4}-\d{5,}|livecam-\d{8}-\d{6})(-\d+)?\.mp4")
+
+
+@dataclass(frozen=True)
+class Content:
+    size: int
+    ends: str
+    """A digest of its first and last bytes."""
+    samples: str
+    """A short digest at each of some fixed places, which lie ever further apart."""
+
+    @classmethod
+    def of(cls, path: Path) -> "Content":
+        try:
+            size = path.stat().st_size
+            samples = ""
+            place = _FIRST_SAMPLE
+            with path.open("rb") as file:
+                while place + _SAMPLE_BYTES <= size:
+                    file.seek(place)
+                    samples += _digest(file.read(_SAMPLE_BYTES))[:_SAMPLE_DIGITS]
+                    place = int(place * _SAMPLE_GROWTH)
+        except OSError as error:
+            raise SourceError(f"cannot open {path}: {reason(error)}") from error
+        return cls(size, digest_of_ends(path), samples)
+
+    @property
+    def key(self) -> str:
+        return _digest(repr((self.size, self.ends, self.samples)).encode())
+
+    def begins(self, longer: "Content") -> bool:
+        """It was still being recorded, or it is a copy that was cut short."""
+        enough = len(self.samples) >= _LEAST_SAMPLES * _SAMPLE_DIGITS
+        return enough and self.size < longer.size and longer.samples.startswith(self.samples)
+
+
+def digest_of_ends(path: Path, salt: str = "") -> str:
+    try:
+        with path.open("rb") as file:
+            first = file.read(_END_BYTES)
+            file.seek(max(0, path.stat().st_size - _END_BYTES))
+            return _digest(salt.encode() + first + file.read(_END_BYTES))
+    except OSError as error:
+        raise SourceError(f"cannot open {path}: {reason(error)}") from error
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
 class Part:
     """The result of scanning a stretch of a video."""
 
-    visits: list[Visit]
+    tracks: list[TrackRecord]
     pictured: list[Span]
     """The time for which it has frames."""
     views: list[str] = field(default_factory=list)
@@ -99,36 +146,6 @@ class Video:
         return self.root is not None and self.is_in(Path(self.path))
 
 
-def content_of(path: Path) -> Content:
-    """A task."""
-    if path.is_fifo() or path.is_char_device():
-        raise SourceError(f"{path} is live; `livecam run --record-sightings` takes that")
-    content = Content.of(path)
-    if not content.size:
-        raise SourceError(f"cannot open {path}: the file is empty")
-    return content
-
-
-def surveyed(video: Video) -> tuple[Video, bool]:
-    """A task: fills in all that follows from opening it, and tells whether livecam made it."""
-    path = Path(video.path)
-    if is_still(path):
-        raise SourceError(f"{path} is a picture; `livecam identify` takes those")
-    with closing(Skimmer.of_file(path)) as reader:
-        tags, (length, seekable) = reader.clock_tags(), reader.length()
-    each = min(math.sqrt(max(length, SHORTEST_PART) * SHORTEST_PART), LONGEST_PART)
-    count = int(min(max(1, 2 * round(length / each / 2 - 0.2)), MOST_PARTS)) if seekable else 1
-    cuts = [length * number / count for number in range(count)]
-    video = replace(video, length=length, cuts=cuts, error=None).with_clock(clock_of(path, tags))
-    return video, tags.get("comment") == OWN_COMMENT or _is_untagged_clip(path)
-
-
-def _is_untagged_clip(path: Path) -> bool:
-    """The clips of a format-1 folder are known by their name and their place."""
-    in_place = path.parent.name == "clips" and path.parent.with_name(STORE_NAME).exists()
-    return in_place and bool(_CLIP_NAME.fullmatch(path.name))
-
-
 def view_of(image: Image) -> str:
     """Enough of a frame to tell one camera from another."""
     thumbnail = resized(image, _VIEW_SIZE).mean(axis=2).astype(np.uint8)
@@ -139,3 +156,27 @@ def between(start: float, end: float, outages: list[Span]) -> list[Span]:
     """What is left of a span without its outages."""
     edges = [start, *(edge for outage in outages for edge in outage), end]
     return [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if b > a]
+
+
+class VideoIndex:
+    def __init__(self, videos: Iterable[Video]) -> None:
+        self._by_size: dict[int | None, dict[str, Video]] = defaultdict(dict)
+        self._by_name: dict[str, dict[str, Video]] = defaultdict(dict)
+        for video in videos:
+            self.add(video)
+
+    def add(self, video: Video) -> None:
+        self._by_size[video.size][video.key] = video
+        self._by_name[Path(video.path).name][video.key] = video
+
+    def holding(self, path: Path, content: Content) -> Video | None:
+        """The same video; or one that the file has grown from, or is a shortened copy of."""
+        for video in self._by_size[content.size].values():
+            if video.content == content or (video.content is None and video.is_in(path)):
+                return replace(video, content=content)
+        for video in self._by_name[path.name].values():
+            if video.content and content.begins(video.content):
+                return video
+            if video.content and video.content.begins(content):
+                return replace(video, content=content)
+        return None

@@ -11,43 +11,17 @@ from typing import Annotated
 import typer
 
 from livecam import __version__
-from livecam.cli import (
-    cameras,
-    correct,
-    evaluate,
-    identify,
-    quantize,
-    run,
-    scan,
-    study,
-    teach,
-    tray,
-    weights,
-)
+from livecam.cli import archive, colors, machines, run, tray
 from livecam.cli.console import INTERRUPTED, MessageHandler
 from livecam.errors import LivecamError, UsageError
 
 app = typer.Typer(
     pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
-COMMANDS = (
-    run.run,
-    run.demo,
-    cameras.cameras,
-    identify.identify,
-    scan.scan,
-    correct.correct,
-    teach.teach,
-    evaluate.evaluate,
-    weights.weights,
-    quantize.quantize,
-    quantize.fit_colors,
-    study.study,
-)
-for command in COMMANDS:
-    app.command()(command)
+_MODULES = run, machines, archive, colors
+for module in _MODULES:
+    app.add_typer(module.app)
 app.add_typer(tray.app, name="tray")
-_OWN_WORDS = ("tray", "-h", "--help", "--version", "--install-completion", "--show-completion")
 
 log = logging.getLogger("livecam")
 
@@ -73,11 +47,14 @@ def _livecam(
 def _with_command(arguments: Sequence[str]) -> list[str]:
     """A bare word that is no file is more likely a mistyped command than a source."""
     first = arguments[0] if arguments else "0"
-    named = (
-        first in (command.__name__.replace("_", "-") for command in COMMANDS) or first in _OWN_WORDS
-    )
-    mistyped = first.isalpha() and not os.path.exists(first)
-    return [*arguments] if named or mistyped else ["run", *arguments]
+    own_words = {
+        *(command.name for module in _MODULES for command in module.app.registered_commands),
+        *("tray", "-h", "--help", "--version", "--install-completion", "--show-completion"),
+    }
+    is_mistyped = first.isalpha() and not os.path.exists(first)
+    if first in own_words or is_mistyped:
+        return [*arguments]
+    return ["run", *arguments]
 
 
 def _status(arguments: Sequence[str]) -> int:
@@ -96,13 +73,13 @@ def _status(arguments: Sequence[str]) -> int:
 def main(arguments: Sequence[str] | None = None) -> None:
     # BLAS threads spin while they wait for each other, which is ruinous beside a decoder.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # A name that the terminal cannot show is no crash.
+    # A name that the terminal cannot show is no crash.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if not sys.warnoptions:  # They are about odd tags and rare classes, which we allow for.
         warnings.filterwarnings("ignore", module=r"PIL\.|sklearn\.model_selection")
-    log.handlers, log.propagate = [MessageHandler()], False
+    log.handlers = [MessageHandler()]
+    log.propagate = False
     logging.getLogger("distributed.client").disabled = True  # A lost scheduler gets our one line.
     log.setLevel(logging.INFO)
     sys.exit(_status(sys.argv[1:] if arguments is None else arguments))

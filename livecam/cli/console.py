@@ -8,8 +8,8 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from livecam import system
-from livecam.progress import logged_progress
+from livecam.runtime import system
+from livecam.runtime.progress import logged_progress
 from livecam.urls import without_secrets
 
 INTERRUPTED = 130
@@ -24,7 +24,7 @@ def printable(text: str) -> str:
 
 class MessageHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "livecam: " * (record.levelno >= logging.WARNING)
+        prefix = "livecam: " if record.levelno >= logging.WARNING else ""
         print(prefix + printable(without_secrets(record.getMessage())), file=sys.stderr, flush=True)
 
 
@@ -53,10 +53,6 @@ def progress_bar(title: str, total: float | None) -> Iterator[Callable[[float], 
         yield lambda amount: bar.advance(task, amount)
 
 
-def counted(count: int, thing: str) -> str:
-    return f"{count} {thing}{'s' * (count != 1)}"
-
-
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     from rich import box
     from rich.console import Console
@@ -72,7 +68,7 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[objec
 
 
 @contextmanager
-def interrupted_by_signals(farewell: str) -> Iterator[None]:
+def interrupted_by_signals(message: str) -> Iterator[None]:
     """For a job that can be left at any point: SIGTERM and SIGHUP act as Ctrl-C does."""
     at_once = threading.Event()
     at_once.set()
@@ -80,7 +76,7 @@ def interrupted_by_signals(farewell: str) -> Iterator[None]:
         with stopping_on_signals(at_once):
             yield
     except KeyboardInterrupt:
-        log.info("%s", farewell)
+        log.info("%s", message)
         raise
 
 

@@ -1,171 +1,151 @@
-"""`livecam run` and `livecam demo`."""
+"""`livecam run`, `demo` and `cameras`."""
 
 import gc
 import logging
+import math
+import threading
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from livecam.cli import options
-from livecam.cli.console import INTERRUPTED, counted, progress_bar, stopping_on_signals
+from livecam.cli.console import INTERRUPTED, printable, progress_bar, stopping_on_signals
+from livecam.cli.options import given, taking
 from livecam.errors import OutputError, UsageError
-from livecam.options import CRF, DetectorKind, View, picked
+from livecam.options import DetectorKind, RunOptions
+from livecam.runtime.text import counted
 from livecam.urls import is_url, shown
 
 if TYPE_CHECKING:
-    from livecam.player.playback import Playback
-    from livecam.sinks.window import Window
+    from livecam.pipeline import Pipeline
+    from livecam.player.outputs import Outputs
+    from livecam.player.window import Window
+    from livecam.sources.source import Source
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "field.mp4"
-_NO_DISPLAY = "There is no display to open a window on"
 
-logger = logging.getLogger(__name__)
-
-
-def _playing_group(
-    pca: options.Pca = None,
-    detector: options.Detector = DetectorKind.MODEL,
-    view: options.View = View.QUANTIZED,
-    effects: options.Effects = None,
-    mirror: options.Mirror = False,
-    no_hud: options.NoHud = False,
-    no_window: options.NoWindow = False,
-    output: Annotated[
-        Path | None, options.output("Save as a clip (.mp4), a picture or a folder of pictures.")
-    ] = None,
-    force: options.Force = False,
-    output_size: options.OutputSize = None,
-    crf: options.Crf = CRF.default,
-    log: options.Log = None,
-    record_sightings: options.RecordSightings = None,
-    start: options.Start = None,
-    duration: options.Duration = None,
-    size: options.CameraSize = None,
-    fps: options.Fps = None,
-    trust: options.Trust = None,
-) -> None:
-    """What `run` and `demo` take beside the shared groups."""
+app = typer.Typer()
+log = logging.getLogger(__name__)
 
 
-@options.taking(options.palette_group, options.machine_group, _playing_group, options.tray_group)
+@app.command("run", cls=taking(RunOptions))
 def run(
+    context: typer.Context,
     source: Annotated[
         str,
         typer.Argument(
             help="A camera number, a video, a picture, a folder, a stream URL, or - for a pipe."
         ),
     ] = "0",
-    **given: Any,
 ) -> int:
     """Show a camera, stream, video or picture in a few colours, and name its machines."""
-    chosen = SimpleNamespace(**given | {"effects": given["effects"] or ()})
-    if chosen.record_sightings and chosen.detector != DetectorKind.MODEL:
-        raise UsageError(f"--record-sightings needs the detector `model`, not `{chosen.detector}`")
+    options = given(context, RunOptions)
+    if options.record_sightings and options.detector != DetectorKind.MODEL:
+        raise UsageError(f"--record-sightings needs the detector `model`, not `{options.detector}`")
+    stop = threading.Event()
     with ExitStack() as stack:
-        playback, window = _set_up(source, chosen, stack)
+        # Its process starts, and shows it, while this one loads the libraries.
+        window = None if options.no_window else stack.enter_context(_window_for(source))
+
+        from livecam.pipeline import Pipeline
+        from livecam.player.outputs import Outputs
+        from livecam.sources import source_at
+
+        frames = stack.enter_context(source_at(source, options))
+        outputs = stack.enter_context(Outputs(options, frames))
+        pipeline = Pipeline(
+            options,
+            frames,
+            watched=bool(window and window.opened()),
+            saved=options.saves,
+            names_needed=bool(options.record_sightings),
+            progress=progress_bar,
+        )
+        stack.enter_context(pipeline)
         if window and not window.opened():
+            _do_without_window(window.failure(), frames, outputs, options.saves)
             window = None
-            _do_without_display(
-                playback, bool(chosen.output or chosen.log or chosen.record_sightings)
-            )
-        with stopping_on_signals(playback.stop):
-            seconds = _play(playback, window)
+        with stopping_on_signals(stop):
+            seconds = _play(frames, pipeline, outputs, window, stop)
             stack.close()  # A signal must not break into finishing the clip.
-    logger.info("%s", _summary(playback, window, seconds))
-    return INTERRUPTED if playback.stop.is_set() else int(bool(playback.source.reader.unreadable))
+    log.info("%s", _summary(frames, outputs, window, seconds))
+    return INTERRUPTED if stop.is_set() else int(bool(frames.reader.unreadable))
 
 
-@options.taking(options.palette_group, options.machine_group, _playing_group, options.tray_group)
-def demo(**given: Any) -> int:
+@app.command("demo", cls=taking(RunOptions))
+def demo(context: typer.Context) -> int:
     """Run on the bundled sample. With no display, save it as a clip."""
-    return run(str(SAMPLE), **given)
+    return run(context, str(SAMPLE))
 
 
-def _set_up(
-    source: str, chosen: SimpleNamespace, stack: ExitStack
-) -> "tuple[Playback, Window | None]":
-    from livecam.sinks.window import Window
+@app.command("cameras")
+def cameras() -> None:
+    """List the cameras, with the numbers that `livecam run` takes."""
+    from livecam.sources.camera import list_cameras
 
-    # Its process starts, and shows it, while this one loads the libraries.
-    name = shown(source) if is_url(source) else source
-    title = f"livecam - {'camera ' * source.isdecimal()}{name}"
-    window = None if chosen.no_window else stack.enter_context(Window(title))
-
-    from livecam.overlay.views import Look
-    from livecam.pipeline import Pipeline, Settings
-    from livecam.player.outputs import Outputs
-    from livecam.player.playback import Playback
-    from livecam.sinks.saving import Saving
-    from livecam.sources import open_source
-
-    part = {name: getattr(chosen, name) for name in ("start", "duration", "size", "fps", "trust")}
-    frames = stack.enter_context(open_source(source, **part))
-    saving = Saving(
-        chosen.output,
-        chosen.log,
-        chosen.force,
-        chosen.output_size,
-        chosen.crf,
-        chosen.record_sightings,
-    )
-    inputs = filter(None, (chosen.model, chosen.liveries, chosen.tray_model, chosen.color_model))
-    outputs = stack.enter_context(Outputs(saving, frames.reader, [*inputs]))
-    pipeline = Pipeline(
-        Settings(**picked(Settings, vars(chosen))),
-        frames,
-        watched=bool(window and window.opened()),
-        saved=bool(chosen.output or chosen.log or chosen.record_sightings),
-        names_needed=bool(chosen.record_sightings),
-        progress=progress_bar,
-    )
-    look = Look(chosen.view, chosen.mirror, not chosen.no_hud)
-    return Playback(frames, stack.enter_context(pipeline), outputs, look), window
+    found = list_cameras()
+    for camera in found:
+        print(f"{camera.number}  {printable(camera.name)}")
+    if not found:
+        log.info("No camera was found")
 
 
-def _do_without_display(playback: "Playback", saves: bool) -> None:
-    reader = playback.source.reader
+def _window_for(source: str) -> "Window":
+    from livecam.player.window import Window
+
+    if source.isdecimal():
+        return Window(f"livecam - camera {source}")
+    return Window(f"livecam - {shown(source) if is_url(source) else source}")
+
+
+def _do_without_window(why: str, source: "Source", outputs: "Outputs", saves: bool) -> None:
     if saves:
-        logger.info("%s; going on without one", _NO_DISPLAY)
-    elif SAMPLE in reader.files:
-        logger.info("%s. %s", _NO_DISPLAY, playback.outputs.toggle_recording())
-    elif reader.live:
-        raise OutputError(f"{_NO_DISPLAY.lower()}; save with -o or --log instead")
+        log.info("%s; going on without one", why)
+    elif SAMPLE in source.reader.files:
+        log.info("%s. %s", why, outputs.toggle_recording())
+    elif source.reader.live:
+        raise OutputError(f"{why[0].lower()}{why[1:]}; save with -o or --log instead")
     else:
-        logger.info("%s; going on without one (-o saves the result)", _NO_DISPLAY)
+        log.info("%s; going on without one (-o saves the result)", why)
 
 
-def _play(playback: "Playback", window: "Window | None") -> float:
+def _play(
+    source: "Source",
+    pipeline: "Pipeline",
+    outputs: "Outputs",
+    window: "Window | None",
+    stop: threading.Event,
+) -> float:
+    """Returns the seconds that it took."""
     from livecam.player.viewer import Viewer
-    from livecam.threads import confine
+    from livecam.runtime.threads import use_one_core
 
-    source = playback.source
     if source.reader.live:
-        playback.warm_up()
-    if playback.outputs.recorder:
-        confine()  # The encoder keeps every core busy, so helpers would only wait their turn.
+        outputs.warm_up(pipeline.warm_up())
+    if outputs.is_recording:
+        use_one_core()  # The encoder keeps every core busy, so helpers would only wait their turn.
     gc.freeze()  # A full collection of the libraries' objects would take longer than a frame.
     began = time.monotonic()
     if window:
-        Viewer(playback, window).run()
+        Viewer(source, pipeline, outputs, window).run(stop)
     else:
-        length = source.end - source.start if source.end < float("inf") else None
+        length = source.end - source.start if source.end < math.inf else None
         with progress_bar(Path(source.reader.name).name, length) as advance:
-            playback.run(lambda frame: advance(frame.duration))
+            pipeline.run(source, outputs, stop.is_set, advance)
     return time.monotonic() - began
 
 
-def _summary(playback: "Playback", window: "Window | None", seconds: float) -> str:
-    parts = [f"{counted(playback.frames, 'frame')} in {seconds:.1f} s"]
-    if playback.source.reader.live:
-        parts[0] += f", {playback.source.dropped} dropped"
+def _summary(source: "Source", outputs: "Outputs", window: "Window | None", seconds: float) -> str:
+    pace = f"{counted(outputs.frames, 'frame')} in {seconds:.1f} s"
+    if source.reader.live:
+        pace += f", {source.dropped} dropped"
     if window and (delay := window.usual_delay()) is not None:
-        parts[0] += f", 95% on screen within {delay} ms"
-    if playback.names:
-        parts.append("Named " + ", ".join(playback.names))
-    if saved := [str(path) for path in playback.outputs.saved if path.exists()]:
-        parts.append("Saved " + ", ".join(saved))
-    return ". ".join(parts)
+        pace += f", 95% on screen within {delay} ms"
+    sentences = [pace]
+    if outputs.names:
+        sentences.append("Named " + ", ".join(outputs.names))
+    if saved := [str(path) for path in outputs.saved if path.exists()]:
+        sentences.append("Saved " + ", ".join(saved))
+    return ". ".join(sentences)

@@ -3,109 +3,87 @@
 import json
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from livecam.cli import options
 from livecam.cli.console import print_table, progress_bar
+from livecam.cli.options import given, taking
 from livecam.errors import SourceError
-from livecam.options import FOLDS, GROUPS, Learner
+from livecam.options import CountOptions, EvaluateOptions, GroupOptions, TrainOptions
+from livecam.options.keywords import CountKeywords, EvaluateKeywords, GroupKeywords, TrainKeywords
 
 if TYPE_CHECKING:
-    from livecam.tray.training import Evaluation
+    from livecam.tray.learn.training import Evaluation
+    from livecam.tray.tally import Tally
 
 app = typer.Typer(help="Count, measure, group and classify objects on a plain background.")
 Labelled = Annotated[
     Path, typer.Argument(help="A sub-folder of pictures for each class, or a labelled table.")
 ]
-LearnerOption = Annotated[Learner, typer.Option(help="By default, whichever validates better.")]
-Folds = Annotated[int | None, options.number("Tray", FOLDS, help="Folds of the cross-validation.")]
 
 log = logging.getLogger(__name__)
 
 
-def _reading_group(
-    features: Annotated[
-        str | None,
-        typer.Option(
-            metavar="A,B", help="Of size, shape, color and profile; default all but the last."
-        ),
-    ] = None,
-    class_column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A table's column of classes; default Class.")
-    ] = None,
-) -> None:
-    """How samples are read."""
-
-
-@app.command()
-@options.taking(options.tray_group)
+@app.command(cls=taking(CountOptions))
 def count(
+    context: typer.Context,
     files: Annotated[list[Path], typer.Argument(help="Pictures, and folders of them.")],
     output: Annotated[
         Path | None, options.output("A folder for annotated copies and objects.csv.")
     ] = None,
-    profile: Annotated[
-        bool, typer.Option("--profile", help="Add each 100-number profile.")
-    ] = False,
-    force: options.Force = False,
     as_json: options.Json = False,
-    **given: Any,
 ) -> int:
     """Count and measure the objects in pictures; with a model, class by class."""
-    from livecam.tray.files import count_files
+    from livecam.tray.counting import count_files
 
-    rows, status = [], 0
+    keywords = given(context, CountKeywords)
+    rows = []
+    status = 0
     with progress_bar("Counting", None):
-        for path, tally in count_files(files, output, profile=profile, force=force, **given):
-            line: dict[str, Any] = {"file": str(path)}
+        for path, tally in count_files(files, output, **keywords):
             if isinstance(tally, SourceError):
                 log.error("%s", tally)
-                line, status = line | {"count": None, "objects": [], "error": str(tally)}, 1
-            elif as_json:
-                objects = [
-                    one.to_dict() | ({"profile": one.profile.round(4).tolist()} if profile else {})
-                    for one in tally.objects
-                ]
-                line |= tally.to_dict() | {"unit": tally.unit, "objects": objects}
+                status = 1
             else:
-                rows.append(
-                    (path, tally.count, ", ".join(f"{n} {c}" for c, n in tally.counts.items()))
-                )
+                classes = ", ".join(f"{count} {name}" for name, count in tally.counts.items())
+                rows.append((path, tally.count, classes))
             if as_json:
-                print(json.dumps(line), flush=True)
-    if rows:
+                print(_json_line(path, tally, keywords["profile"]), flush=True)
+    if rows and not as_json:
         print_table("", ("File", "Count", ""), rows)
     return status
 
 
-@app.command()
-@options.taking(_reading_group)
+def _json_line(path: Path, tally: "Tally | SourceError", with_profile: bool) -> str:
+    if isinstance(tally, SourceError):
+        return json.dumps({"file": str(path), "count": None, "objects": [], "error": str(tally)})
+    objects = [one.to_dict() for one in tally.objects]
+    if with_profile:
+        for record, one in zip(objects, tally.objects, strict=True):
+            record["profile"] = one.profile.round(4).tolist()
+    return json.dumps(
+        {"file": str(path), **tally.to_dict(), "unit": tally.unit, "objects": objects}
+    )
+
+
+@app.command(cls=taking(GroupOptions))
 def group(
+    context: typer.Context,
     files: Annotated[list[Path], typer.Argument(help="Pictures and folders of them, or a table.")],
     output: Annotated[
         Path | None, options.output("A folder for report.html and groups.csv.")
     ] = None,
-    groups: Annotated[
-        int | None, options.number("Tray", GROUPS, help="How many; by default the best silhouette.")
-    ] = None,
-    save_model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save the centroids, for --tray-model.")
-    ] = None,
-    scale: options.Scale = None,
-    force: options.Force = False,
     as_json: options.Json = False,
-    **given: Any,
 ) -> int:
     """Sort objects, or a table's rows, into groups without labels."""
-    from livecam.tray import grouping
+    from livecam.tray.learn import grouping
 
     with progress_bar("Grouping", None):
-        result = grouping.group(
-            files, output, groups=groups, save_model=save_model, scale=scale, force=force, **given
-        )
-    silhouette, index = result.silhouettes[len(result.sizes)], result.rand_index
+        result = grouping.group(files, output, **given(context, GroupKeywords))
+    silhouette = result.silhouettes[len(result.sizes)]
+    index = result.rand_index
     if as_json:
         figures = {"sizes": result.sizes, "silhouette": silhouette, "adjusted_rand_index": index}
         print(json.dumps(figures | {"groups": (result.groups + 1).tolist()}))
@@ -117,41 +95,28 @@ def group(
     return _status(result.samples.failures)
 
 
-@app.command()
-@options.taking(_reading_group)
+@app.command(cls=taking(TrainOptions))
 def train(
+    context: typer.Context,
     source: Labelled,
     output: Annotated[Path, options.output("The model file to write.")],
-    learner: LearnerOption = Learner.BEST,
-    folds: Folds = FOLDS.default,
-    scale: options.Scale = None,
-    force: options.Force = False,
     as_json: options.Json = False,
-    **given: Any,
 ) -> int:
     """Learn classes, report how well, and save a model for --tray-model."""
-    from livecam.tray import training
+    from livecam.tray.learn import training
 
-    given |= {"learner": learner, "folds": folds, "scale": scale, "force": force}
-    report = training.train(source, output, progress=progress_bar, **given)
+    report = training.train(source, output, progress=progress_bar, **given(context, TrainKeywords))
     _print(report, as_json)
     log.info("Saved the %s as %s; use it with --tray-model", report.saved, output)
     return _status(report.failures)
 
 
-@app.command()
-@options.taking(_reading_group, options.tray_group)
-def evaluate(
-    source: Labelled,
-    learner: LearnerOption = Learner.BEST,
-    folds: Folds = None,
-    as_json: options.Json = False,
-    **given: Any,
-) -> int:
+@app.command(cls=taking(EvaluateOptions))
+def evaluate(context: typer.Context, source: Labelled, as_json: options.Json = False) -> int:
     """Measure a model on labelled data or, without one, cross-validate."""
-    from livecam.tray import training
+    from livecam.tray.learn import training
 
-    report = training.evaluate(source, learner=learner, folds=folds, progress=progress_bar, **given)
+    report = training.evaluate(source, progress=progress_bar, **given(context, EvaluateKeywords))
     _print(report, as_json)
     return _status(report.failures)
 
@@ -160,7 +125,7 @@ def _print(report: "Evaluation", as_json: bool) -> None:
     if as_json:
         print(json.dumps(vars(report)))
         return
-    removed = f", after removing {report.duplicates} duplicates" * bool(report.duplicates)
+    removed = f", after removing {report.duplicates} duplicates" if report.duplicates else ""
     print(f"{report.accuracy:.2%} right of {report.samples}{removed}, by {report.method}.")
     print(f"{report.unknown:.1%} resemble no class, and would be shown as unknown.\n")
     if report.learners:

@@ -1,46 +1,73 @@
-"""Fitting a palette of a given size to one picture, by any method."""
+"""Fitting a palette of a given size to one picture, and the picture in its colours."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from livecam.color import kmeans
-from livecam.color.apply import Labels, apply_palette
+from livecam.color.kernels import kmeans
+from livecam.color.kernels.apply import Labels, apply_palette
 from livecam.color.methods import fit_centers
-from livecam.color.recipe import Recipe
-from livecam.images import Colors, Doubles, Floats, Image, fitted, size_of
-from livecam.jit import kernel, read_only
-from livecam.options import STILL_WORK_SIZE, Method
+from livecam.imaging.images import LUMA, Colors, Doubles, Floats, Image, size_of, subsampled, within
+from livecam.options import STILL_WORK_SIZE, Method, PaletteOptions
+from livecam.runtime.jit import kernel, read_only
 
-_BATCH = 32_768
+_SHARE_PIXELS = 65_536
+
+_BATCH_PIXELS = 32_768
 # Lloyd's steps on every pixel undo what k-means learnt of its sample alone.
 _POLISH_STEPS = 8
 
 
-def fit_palette(image: Image, count: int, recipe: Recipe) -> Colors:
+@dataclass(frozen=True, eq=False)
+class Quantization:
+    """`palette[labels]` equals `image`."""
+
+    image: Image
+    palette: Colors
+    labels: Labels
+
+    @cached_property
+    def shares(self) -> Doubles:
+        """Each colour's part of the picture, counted on an even grid where that is large."""
+        step = max(1, int((self.labels.size / _SHARE_PIXELS) ** 0.5))
+        labels = self.labels[::step, ::step].ravel()
+        return np.bincount(labels, minlength=len(self.palette)) / labels.size
+
+
+def mean_error(first: Image, second: Image) -> float:
+    """The mean squared distance between the pixels."""
+    return cv2.norm(first, second, cv2.NORM_L2SQR) / (first.size // 3)
+
+
+def psnr(error: float) -> float:
+    return 10 * math.log10(3 * 255**2 / error) if error else math.inf
+
+
+def fit_palette(image: Image, count: int, options: PaletteOptions) -> Colors:
     """At most `count` colours, dark to light. A picture that has no more keeps its own."""
     own = _few_colors(read_only(image), count)
     if len(own) <= count:
         return by_lightness(own)
-    work = downsampled(image, recipe)
-    centers = fit_centers(sampled(work, recipe), count, recipe)
+    work = downsampled(image, options)
+    centers = fit_centers(sampled(work, options), count, options)
     palette = np.rint(centers).clip(0, 255).astype(np.uint8)
-    if recipe.method == Method.KMEANS:
-        palette = _polished(work, palette, min(_POLISH_STEPS, recipe.max_iter - 1))
+    if options.method == Method.KMEANS:
+        palette = _polished(work, palette, min(_POLISH_STEPS, options.max_iter - 1))
     return by_lightness(palette)
 
 
-def downsampled(image: Image, recipe: Recipe) -> Image:
+def downsampled(image: Image, options: PaletteOptions) -> Image:
     """Single pixels, as in `sample_batch`."""
-    side = recipe.work_size or STILL_WORK_SIZE
-    if max(size_of(image)) <= side:
-        return image
-    size = fitted(size_of(image), (side, side))
-    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_NEAREST))
+    side = options.work_size or STILL_WORK_SIZE
+    return subsampled(image, within(size_of(image), (side, side)))
 
 
-def sampled(image: Image, recipe: Recipe, count: int = _BATCH) -> Floats:
-    chances = np.random.default_rng(recipe.seed).random(count, np.float32)
-    return kmeans.sample_batch(read_only(image), max(size_of(image)), count, chances)
+def sampled(image: Image, options: PaletteOptions, count: int = _BATCH_PIXELS) -> Floats:
+    uniforms = np.random.default_rng(options.seed).random(count, np.float32)
+    return kmeans.sample_batch(read_only(image), max(size_of(image)), count, uniforms)
 
 
 def as_picture(pixels: Colors) -> Image:
@@ -51,17 +78,17 @@ def as_picture(pixels: Colors) -> Image:
 
 def by_lightness(palette: Colors) -> Colors:
     distinct = np.unique(palette, axis=0)
-    return distinct[np.argsort(distinct @ (0.114, 0.587, 0.299), kind="stable")]
+    return distinct[np.argsort(distinct @ LUMA, kind="stable")]
 
 
 def _polished(image: Image, palette: Colors, steps: int) -> Colors:
     for _ in range(steps):
-        painted, labels = apply_palette(image, palette)
+        quantized, labels = apply_palette(image, palette)
         sums = _sums(read_only(image), labels, len(palette))
         used = sums[:, 3] > 0
         centers = (sums[:, :3] / np.maximum(sums[:, 3:], 1)).astype(np.float32)
         if not used.all():
-            _reseed(image[(image != painted).any(axis=2)], used, centers)
+            _reseed(image[(image != quantized).any(axis=2)], used, centers)
         palette = np.rint(centers).astype(np.uint8)
     return palette
 
@@ -69,9 +96,8 @@ def _polished(image: Image, palette: Colors, steps: int) -> Colors:
 def _reseed(misfits: Colors, used: kmeans.Flags, centers_io: Floats) -> None:
     """Spare places go to colours that were too rare to be in the sample."""
     if len(misfits):
-        batch = np.ascontiguousarray(misfits[:: 1 + len(misfits) // _BATCH].T, np.float32)
-        chances = np.random.default_rng(0).random((len(used), 4), np.float32)
-        kmeans.seed(batch, chances, used, kmeans.assign(batch, centers_io[used])[1], centers_io)
+        batch = np.ascontiguousarray(misfits[:: 1 + len(misfits) // _BATCH_PIXELS].T, np.float32)
+        kmeans.reseed(batch, used, np.random.default_rng(0), centers_io)
 
 
 @kernel
@@ -90,8 +116,10 @@ def _sums(image: Image, labels: Labels, count: int) -> Doubles:
 @kernel
 def _few_colors(image: Image, most: int) -> Colors:
     """The picture's colours; it stops at one more than `most`."""
-    pixels, seen = image.reshape(-1, 3), np.zeros(1 << 21, np.uint8)
-    colors, count = np.empty((most + 1, 3), np.uint8), 0
+    pixels = image.reshape(-1, 3)
+    seen = np.zeros(1 << 21, np.uint8)
+    colors = np.empty((most + 1, 3), np.uint8)
+    count = 0
     for i in range(len(pixels)):
         code = np.int64(pixels[i, 0]) | np.int64(pixels[i, 1]) << 8 | np.int64(pixels[i, 2]) << 16
         if not seen[code >> 3] >> (code & 7) & 1:

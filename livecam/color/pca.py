@@ -4,9 +4,9 @@ import threading
 
 import numpy as np
 
-from livecam.images import Floats, Image, checked_image
-from livecam.jit import kernel, read_only
-from livecam.options import COMPONENTS
+from livecam.imaging.images import Floats, Image, checked_image
+from livecam.options import COMPONENTS, DEFAULT_COMPONENTS
+from livecam.runtime.jit import kernel, read_only
 
 # For each subspace step, the part of the residual that it must remove for another to follow.
 # One step follows ordinary motion to about 0.2 dB; a cut takes several.
@@ -18,16 +18,20 @@ class PcaCompressor:
 
     After a call, `variance_kept` is the part of the channels' variance that the result keeps,
     and `ratio` is the number of pixel values over the number of values in the two factors.
+
+    Args:
+        components: How many to keep for each channel, from 1 to 1024.
     """
 
-    def __init__(self, components: int = COMPONENTS.default) -> None:
-        self.components = COMPONENTS.checked(components)
+    def __init__(self, components: int = DEFAULT_COMPONENTS) -> None:
+        self.components = COMPONENTS(components)
         self.variance_kept = 1.0
         self.ratio = 1.0
         self._planes = np.empty((3, 0, 0), np.float32)
         self._lock = threading.Lock()
 
     def compress(self, image: Image) -> Image:
+        """The reconstruction of a height x width x 3 uint8 image."""
         image = checked_image(image)
         height, width = image.shape[:2]
         with self._lock:
@@ -78,13 +82,22 @@ def _orthonormal(rows: Floats) -> tuple[Floats, float]:
 def _split(image: Image, planes_out: Floats) -> tuple[np.ndarray, np.ndarray]:
     """Fill the planes; return each one's sum and its sum of squares."""
     height, width = image.shape[:2]
-    rows, total, energy = image.reshape(height, -1), np.zeros(3), np.zeros(3)
+    rows = image.reshape(height, -1)
+    total = np.zeros(3)
+    energy = np.zeros(3)
     for y in range(height):
-        row, blue, green, red = rows[y], planes_out[0, y], planes_out[1, y], planes_out[2, y]
+        row = rows[y]
+        blue = planes_out[0, y]
+        green = planes_out[1, y]
+        red = planes_out[2, y]
         for x in range(width):
-            blue[x], green[x], red[x] = row[3 * x], row[3 * x + 1], row[3 * x + 2]
+            blue[x] = row[3 * x]
+            green[x] = row[3 * x + 1]
+            red[x] = row[3 * x + 2]
         for axis in range(3):
-            values, row_total, row_energy = planes_out[axis, y], 0.0, 0.0
+            values = planes_out[axis, y]
+            row_total = 0.0
+            row_energy = 0.0
             for x in range(width):
                 value = np.float64(values[x])
                 row_total += value

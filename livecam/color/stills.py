@@ -1,37 +1,53 @@
-"""Quantizing one picture as well as can be, with or without dithering."""
+"""Quantizing one picture as well as can be: choosing the number of colours, and dithering."""
 
-from functools import lru_cache
-from typing import Any
+import math
+from dataclasses import dataclass
+from typing import Unpack
 
-import cv2
 import numpy as np
 import PIL.Image
 
-from livecam.color.apply import Labels, apply_palette
-from livecam.color.choosing import choose_palette
-from livecam.color.quantization import Quantization
-from livecam.color.recipe import Recipe
-from livecam.images import Colors, Image, checked_image
-from livecam.options import COLORS, from_options
+from livecam.color import count_model
+from livecam.color.kernels import kmeans
+from livecam.color.kernels.apply import Labels, apply_palette
+from livecam.color.palettes import Quantization, downsampled, fit_palette, mean_error, psnr, sampled
+from livecam.imaging.images import Colors, Doubles, Image, checked_image
+from livecam.options import COLORS, CountRule, PaletteOptions
+from livecam.options.keywords import FitKeywords
+
+SILHOUETTE_COUNTS = range(2, 11)
+_SILHOUETTE_PIXELS = 1500
+# What ten times the colours gain in a photograph.
+_DECIBELS_PER_DECADE = 8.5
+# Aiming a little high, and accepting a little to spare, each save a fit.
+_HEADROOM_FACTOR, _NEAR_ENOUGH_SHARE = 1.01, 0.96
 
 
+@PaletteOptions.documented
 def quantize(
-    image: Image, colors: int | str = COLORS.default, *, dither: bool = False, **options: Any
+    image: Image,
+    colors: int | str = PaletteOptions.colors,
+    *,
+    dither: bool = False,
+    **keywords: Unpack[FitKeywords],
 ) -> Quantization:
-    """Fit a palette to a picture and apply it. `options` are the fields of `Recipe`."""
-    recipe, image = (
-        from_options(Recipe, "quantize", {**options, "colors": colors}),
-        checked_image(image),
-    )
-    return painted_with(image, choose_palette(image, recipe), dither)
+    """Fit a palette to one picture, more thoroughly than `Quantizer` does, and apply it.
+
+    Args:
+        image: Height x width x 3, uint8, BGR.
+        dither: Mix pixels to hide the banding.
+    """
+    options = PaletteOptions.from_keywords("quantize", {**keywords, "colors": colors})
+    image = checked_image(image)
+    return quantized_with(image, choose_palette(image, options), dither)
 
 
-def painted_with(image: Image, palette: Colors, dither: bool = False) -> Quantization:
-    painted, labels = apply_palette(image, palette)
-    if dither and not np.array_equal(painted, image):
+def quantized_with(image: Image, palette: Colors, dither: bool = False) -> Quantization:
+    quantized, labels = apply_palette(image, palette)
+    if dither and not np.array_equal(quantized, image):
         labels = _diffused(image, palette)
-        painted = palette.take(labels, axis=0)
-    return Quantization(painted, palette, labels)
+        quantized = palette.take(labels, axis=0)
+    return Quantization(quantized, palette, labels)
 
 
 def _diffused(image: Image, palette: Colors) -> Labels:
@@ -41,19 +57,60 @@ def _diffused(image: Image, palette: Colors) -> Labels:
     return np.array(PIL.Image.fromarray(image).quantize(palette=holder))
 
 
-def with_pattern(image: Image, strength: int) -> Image:
-    """Ordered dithering, before the palette is applied. In a clip it stands still."""
-    return np.asarray(cv2.add(image, _pattern(*image.shape[:2], strength), dtype=cv2.CV_8U))
+def choose_palette(image: Image, options: PaletteOptions) -> Colors:
+    if options.colors == CountRule.SILHOUETTE:
+        return max(silhouettes(image, options), key=lambda one: one.average).palette
+    if options.colors != CountRule.AUTO:
+        return fit_palette(image, int(options.colors), options)
+    if options.color_model:  # The user's own counts need not reach any quality.
+        model = count_model.read_count_model(options.color_model)
+        return fit_palette(image, model.predict(image, model.quality), options)
+    return _fewest_for_quality(image, options)
 
 
-def _bayer() -> np.ndarray:
-    matrix = np.zeros((1, 1))
-    for _ in range(3):
-        matrix = np.block([[4 * matrix, 4 * matrix + 2], [4 * matrix + 3, 4 * matrix + 1]])
-    return (matrix + 0.5) / matrix.size - 0.5
+def _fewest_for_quality(image: Image, options: PaletteOptions) -> Colors:
+    """Each fit corrects the guess, until one reaches the quality with next to nothing to spare."""
+    count = count_model.built_in().predict(downsampled(image, options), options.quality)
+    too_few = COLORS.low - 1
+    best = None
+    while True:
+        palette = fit_palette(image, count, options)
+        shortfall = options.quality - psnr(mean_error(image, apply_palette(image, palette)[0]))
+        if shortfall <= 0 or count == COLORS.high:
+            best = palette
+        else:
+            too_few = count
+        # With a picture's own colours nothing is lost, which says nothing about fewer.
+        estimate = len(palette) * 10 ** max(shortfall / _DECIBELS_PER_DECADE, -0.3)
+        count = COLORS.clamped(max(math.ceil(_HEADROOM_FACTOR * estimate), too_few + 1))
+        if best is not None and count >= _NEAR_ENOUGH_SHARE * len(best):
+            return best
 
 
-@lru_cache(2)
-def _pattern(height: int, width: int, strength: int) -> np.ndarray:
-    tile = np.rint(strength * _bayer()).astype(np.int8)
-    return np.tile(tile[..., None], (height // 8 + 1, width // 8 + 1, 3))[:height, :width].copy()
+@dataclass(frozen=True, eq=False)
+class Silhouette:
+    count: int
+    palette: Colors
+    labels: kmeans.Indices
+    values: Doubles
+    """For each pixel of a sample."""
+
+    @property
+    def average(self) -> float:
+        return float(self.values.mean())
+
+
+def silhouettes(image: Image, options: PaletteOptions) -> list[Silhouette]:
+    from sklearn.metrics import pairwise_distances, silhouette_samples
+
+    batch = sampled(image, options, _SILHOUETTE_PIXELS)
+    found = []
+    distances = pairwise_distances(batch.T)
+    for count in SILHOUETTE_COUNTS:
+        palette = fit_palette(image, count, options)
+        labels = kmeans.assign(batch, palette.astype(np.float32))[0]
+        values = np.zeros(len(labels))
+        if 1 < len(set(labels.tolist())) < len(labels):
+            values = silhouette_samples(distances, labels, metric="precomputed")
+        found.append(Silhouette(count, palette, labels, values))
+    return found

@@ -1,22 +1,32 @@
-"""What `--effect` finds in a frame. `overlay.effects` draws it."""
+"""What `--effect` finds in a frame: edges, corners, faces, or the objects on a tray."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
-from livecam.effects import faces, features
+import cv2
+import numpy as np
+
+from livecam.effects import faces
 from livecam.frame import Frame
-from livecam.marks import Marks
-from livecam.options import Effect, checked_choice
+from livecam.imaging.images import Floats, Image, grey_within, size_of
+from livecam.options import Effect, PipelineOptions
+from livecam.result import Marks
+
+MOST_CORNERS = 300
+# A corner has this share of the strongest one's response, and this much at least: without a floor,
+# a blank wall's noise would be all corners.
+_CORNER_SHARE = 0.005
+_LEAST_RESPONSE = 2e-6
 
 
 class Effects:
-    def __init__(self, names: Iterable[str], tray: dict[str, Any], background: bool) -> None:
-        """`tray` holds the arguments of `tray.counting.Sorter`."""
-        self._tray, self._background = tray, background
-        wanted = [names] if isinstance(names, str) else [*names]
-        wanted += [Effect.TRAY] * bool(tray["tray_model"])
-        chosen = [checked_choice("effect", name, Effect) for name in wanted]
-        self._finders = {effect: self._finder(effect) for effect in chosen}
+    def __init__(self, options: PipelineOptions, background: bool) -> None:
+        self._options = options
+        self._background = background
+        wanted = [Effect(name) for name in options.effects]
+        if options.tray_model:
+            wanted.append(Effect.TRAY)
+        self._finders = {effect: self._finder(effect) for effect in wanted}
 
     def toggle(self, effect: Effect) -> None:
         if not self._finders.pop(effect, None):
@@ -28,9 +38,25 @@ class Effects:
 
     def _finder(self, effect: Effect) -> Callable[[Frame], Any]:
         if effect == Effect.TRAY:
-            from livecam.tray.live import TrayWatcher
+            from livecam.tray.counting import LiveCounter
 
-            return TrayWatcher(self._background, **self._tray).update
+            return LiveCounter(self._options, self._background).update
         if effect == Effect.FACES:
             return faces.FaceFollower(self._background).update
-        return features.edges if effect == Effect.EDGES else features.corners
+        return edges if effect == Effect.EDGES else corners
+
+
+def edges(frame: Frame) -> Image:
+    grey = grey_within(frame.image, 2560 if frame.picture else 1280)
+    return np.asarray(cv2.Canny(cv2.GaussianBlur(grey, (5, 5), 0), threshold1=40, threshold2=110))
+
+
+def corners(frame: Frame) -> Floats:
+    grey = grey_within(frame.image, 2560 if frame.picture else 640)
+    points, responses = cv2.goodFeaturesToTrackWithQuality(
+        grey, MOST_CORNERS, _CORNER_SHARE, max(grey.shape) / 100, None, useHarrisDetector=True
+    )  # type: ignore[call-overload]
+    if points is None:
+        return np.empty((0, 2), np.float32)
+    scale = np.divide(size_of(frame.image), size_of(grey))
+    return np.asarray((points[responses.ravel() > _LEAST_RESPONSE, 0] + 0.5) * scale, np.float32)

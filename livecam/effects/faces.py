@@ -1,32 +1,20 @@
 """Faces with their eyes, by OpenCV's Haar cascades."""
 
-import math
-from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from livecam import boxes, flow
-from livecam.boxes import Box
 from livecam.frame import Frame
-from livecam.images import Image, grey_within, size_of
-from livecam.threads import Sideline
+from livecam.imaging import boxes, flow
+from livecam.imaging.boxes import Box
+from livecam.imaging.images import Image, grey_within, size_of
+from livecam.result import Face
+from livecam.runtime.threads import PeriodicJob
 
-Rectangle = tuple[int, int, int, int]
-
-LOOK_INTERVAL = 0.3
 # A face that is turned away or covered for less than this stays marked.
-PATIENCE = 1.0
-# The long side that is searched, and the step from one size of face to the next.
-_IN_PICTURES, _IN_VIDEO = (2000, 1.1), (512, 1.2)
-_FACE_SIDE = 120
-
-
-@dataclass(frozen=True)
-class Face:
-    box: Rectangle
-    eyes: list[Rectangle]
+LOST_AFTER_SECONDS = 1.0
+_FACE_PIXELS = 120
 
 
 def _cascade(name: str) -> cv2.CascadeClassifier:
@@ -41,35 +29,34 @@ def _cascade(name: str) -> cv2.CascadeClassifier:
 
 
 class FaceFollower:
-    """Looks a few times a second, and follows the faces by optical flow in between."""
+    """Detects faces a few times a second, and follows them by optical flow in between."""
 
     def __init__(self, background: bool) -> None:
-        self._faces, self._eyes = _cascade("frontalface_alt2"), _cascade("eye")
-        self._sideline = Sideline[list[Box]]("faces", background)
+        self._faces = _cascade("frontalface_alt2")
+        self._eyes = _cascade("eye")
+        self._job = PeriodicJob[list[Box]]("faces", background, interval_seconds=0.3)
         self._known: list[tuple[Box, float]] = []
         """For each face its rows of boxes, its own first, and when it was last found."""
-        self._glimpse: flow.Glimpse | None = None
-        self._at_look: flow.Glimpse | None = None
-        self._looked = -math.inf
+        self._before: flow.SmallFrame | None = None
+        self._at_pass: flow.SmallFrame | None = None
 
     def update(self, frame: Frame) -> list[Face]:
         if frame.picture is not None:
-            return [_as_face(rows, frame) for rows in self._find(frame.image, *_IN_PICTURES)]
-        glimpse = flow.Glimpse.of(frame.image)
-        before, self._glimpse = self._glimpse or glimpse, glimpse
-        if frame.jumped or before.size != glimpse.size:
-            self._known, self._looked, self._at_look = [], -math.inf, None
-            self._sideline.discard()
+            return [_as_face(rows, frame) for rows in self._find(frame.image, side=2000, step=1.1)]
+        now = flow.SmallFrame.of(frame.image)
+        if self._job.restarts_at(frame.jumped, frame.image.shape):
+            self._known = []
         self._known = [
-            (_moved(rows, before, glimpse), seen)
+            (_moved(rows, self._before or now, now), seen)
             for rows, seen in self._known
-            if frame.time - seen < PATIENCE
+            if frame.time - seen < LOST_AFTER_SECONDS
         ]
-        if not self._sideline.busy and frame.time - self._looked >= LOOK_INTERVAL:
-            self._looked, self._at_look = frame.time, glimpse
-            self._sideline.start(self._find, frame.image, *_IN_VIDEO)
-        if (found := self._sideline.take()) is not None and self._at_look:
-            fresh = [_moved(rows, self._at_look, glimpse) for rows in found]
+        self._before = now
+        if self._job.is_due(frame.time):
+            self._at_pass = now
+            self._job.start_at(frame.time, lambda: self._find(frame.image, side=512, step=1.2))
+        if (found := self._job.take()) is not None and self._at_pass:
+            fresh = [_moved(rows, self._at_pass, now) for rows in found]
             self._known = [(rows, frame.time) for rows in fresh] + [
                 (old, seen)
                 for old, seen in self._known
@@ -78,6 +65,7 @@ class FaceFollower:
         return [_as_face(rows, frame) for rows, _ in self._known]
 
     def _find(self, image: Image, side: int, step: float) -> list[Box]:
+        """Searches at this long side, with this step from one size of face to the next."""
         grey = grey_within(image, side)
         found = _corners(self._faces.detectMultiScale(grey, step, 3))
         faces = found * image.shape[1] / grey.shape[1]
@@ -85,12 +73,12 @@ class FaceFollower:
 
     def _eyes_in(self, image: Image, face: Box) -> Box:
         """The surest one in each half of the upper face."""
-        crop = cv2.resize(boxes.cropped(image, face), (_FACE_SIDE, _FACE_SIDE))
-        upper = cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY)[: _FACE_SIDE * 3 // 5]
+        crop = cv2.resize(boxes.cropped(image, face), (_FACE_PIXELS, _FACE_PIXELS))
+        upper = cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY)[: _FACE_PIXELS * 3 // 5]
         found, votes = self._eyes.detectMultiScale2(upper, 1.1, 2, 0, (20, 20), (44, 44))
         eyes = _corners(found)[np.argsort(votes)[::-1]]
-        sides = np.unique(eyes[:, 0] + eyes[:, 2] > _FACE_SIDE, return_index=True)[1]
-        return np.asarray(eyes[sides] * boxes.extent(face) / _FACE_SIDE + np.tile(face[:2], 2))
+        sides = np.unique(eyes[:, 0] + eyes[:, 2] > _FACE_PIXELS, return_index=True)[1]
+        return np.asarray(eyes[sides] * boxes.extent(face) / _FACE_PIXELS + np.tile(face[:2], 2))
 
 
 def _corners(rectangles: object) -> Box:
@@ -100,7 +88,7 @@ def _corners(rectangles: object) -> Box:
     return rows
 
 
-def _moved(rows: Box, before: flow.Glimpse, after: flow.Glimpse) -> Box:
+def _moved(rows: Box, before: flow.SmallFrame, after: flow.SmallFrame) -> Box:
     box = None if before is after else flow.followed(rows[0], before, after)
     return rows if box is None else rows + box - rows[0]
 

@@ -1,22 +1,23 @@
 """The detector: the networks and the namer, put to work on pictures."""
 
 import hashlib
-import os
+import logging
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Unpack
 
-from livecam import boxes
-from livecam.images import Colors, Image, Size, checked_image, hex_color, size_of
+from livecam.errors import WeightsError
+from livecam.imaging import boxes
+from livecam.imaging.images import Colors, Image, Size, hex_color, size_of
 from livecam.machines import paint
 from livecam.machines.brands import features
 from livecam.machines.brands.features import Crop, View
 from livecam.machines.brands.fleet import Fleet, read_fleet, up_to_date
 from livecam.machines.brands.makes import MAKES_FILE, built_in_catalogue, read_catalogue, slug
-from livecam.machines.brands.model import chance_from
-from livecam.machines.brands.model_file import BUILT_IN, built_in_knowledge
+from livecam.machines.brands.model import BUILT_IN, built_in_model, chance_from
 from livecam.machines.brands.namer import Namer, Verdict, expected_brands
 from livecam.machines.machine import Machine
 from livecam.machines.network import finder
@@ -24,15 +25,19 @@ from livecam.machines.network.finder import Detection
 from livecam.machines.network.mobilenet import FINDER, MobileNet
 from livecam.machines.network.models import Models, shared_models
 from livecam.machines.network.weights import MOBILENET, SIGLIP, TEXT_DETECTOR, TEXT_RECOGNIZER
-from livecam.progress import Progress, logged_progress
-from livecam.sources.folders import PathLike
+from livecam.options import DetectorOptions, PathLike
+from livecam.options.keywords import DetectorKeywords
+from livecam.runtime.progress import Progress, logged_progress
 
 # The big models are spared what the small network gives a lower chance of being a machine.
-WORTH_A_VIEW = 0.1
+LEAST_SCREENING_CHANCE = 0.1
 # The finder's usual score for a photo's main machine, for crops that come without one.
 _USUAL_FINDER_SCORE = 0.75
 # A box that has this much of itself within a clearer machine's is a part of that machine.
-_PART_OF_ANOTHER = 0.7
+_PART_SHARE = 0.7
+
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,43 +52,49 @@ class Examination:
 
 class Detector:
     def __init__(self, models: Models, namer: Namer, fleet: Fleet | None = None) -> None:
-        self.models, self.fleet, self._namer = models, fleet, namer
-        self._renewing = threading.Lock()
+        self.models = models
+        self.fleet = fleet
+        self._namer = namer
+        self._namer_lock = threading.Lock()
 
     @classmethod
-    def open(
-        cls,
-        model: PathLike | None = None,
-        brands: Iterable[str] = (),
-        liveries: PathLike | None = None,
-        weights: PathLike | None = None,
-    ) -> "Detector":
-        """Checks the settings. It downloads and loads no network."""
-        fleet = _read_fleet(Path(model)) if model else None
-        catalogue = read_catalogue(Path(liveries)) if liveries else built_in_catalogue()
-        expected = expected_brands(brand_list(brands), catalogue, fleet.names if fleet else ())
-        knowledge = built_in_knowledge()
-        namer = Namer(knowledge, knowledge.model, catalogue, expected)
-        return cls(shared_models(weights), namer, fleet)
+    def open(cls, options: DetectorOptions) -> "Detector":
+        """Checks the options. It downloads and loads no network."""
+        fleet = _read_fleet(Path(options.model)) if options.model else None
+        catalogue = built_in_catalogue()
+        if options.liveries:
+            catalogue = read_catalogue(Path(options.liveries))
+        expected = expected_brands(options.brands, catalogue, fleet.names if fleet else ())
+        built_in = built_in_model()
+        namer = Namer(built_in, built_in.model, catalogue, expected)
+        return cls(shared_models(options.weights), namer, fleet)
 
     @classmethod
     def load(
         cls,
-        model: PathLike | None = None,
-        brands: Iterable[str] = (),
-        liveries: PathLike | None = None,
-        weights: PathLike | None = None,
+        options: DetectorOptions | None = None,
         progress: Progress = logged_progress,
         names_needed: bool = False,
     ) -> "Detector":
         """Waits for the downloads. It fails without the finder or, for names, without SigLIP."""
-        detector = cls.open(model, brands, liveries, weights)
+        detector = cls.open(options or DetectorOptions())
         detector.models.fetch(progress)
         detector.models.require(MOBILENET)
         if names_needed:
             detector.models.require(SIGLIP)
         detector.models.tell_what_is_missing()
         return detector
+
+    @classmethod
+    def load_if_possible(
+        cls, options: DetectorOptions, progress: Progress = logged_progress
+    ) -> "Detector | None":
+        """For work that is of use without machines too."""
+        try:
+            return cls.load(options, progress)
+        except WeightsError as error:
+            log.warning("No machines will be found or named: %s", error)
+            return None
 
     @property
     def network(self) -> MobileNet | None:
@@ -96,7 +107,7 @@ class Detector:
     @property
     def namer(self) -> Namer:
         """A taught model may have to be refitted first, which needs the big models."""
-        with self._renewing:
+        with self._namer_lock:
             reads = self.models.has(TEXT_DETECTOR, TEXT_RECOGNIZER)
             if reads != self._namer.reads_lettering:
                 self._namer = replace(self._namer, reads_lettering=reads)
@@ -145,16 +156,17 @@ class Detector:
         return [
             Examination(detection, crop.screening, paint.swatches(crop.pixels), self.view(crop))
             for detection, crop in crops
-            if self.screened(crop.screening) >= WORTH_A_VIEW
+            if self.screened(crop.screening) >= LEAST_SCREENING_CHANCE
         ]
 
     def machines_among(self, examinations: Iterable[Examination], size: Size) -> list[Machine]:
         kept: list[tuple[boxes.Box, Verdict, Colors]] = []
         for one in examinations:
-            box, screened = one.detection.box, self.screened(one.screening)
+            box = one.detection.box
+            screened = self.screened(one.screening)
             verdict = self.namer.verdict(one.view) if one.view else Verdict(screened)
-            is_part = any(boxes.containment(box, other) > _PART_OF_ANOTHER for other, _, _ in kept)
-            if screened >= WORTH_A_VIEW and verdict.presence > 0.5 and not is_part:
+            is_part = any(boxes.containment(box, other) > _PART_SHARE for other, _, _ in kept)
+            if screened >= LEAST_SCREENING_CHANCE and verdict.presence > 0.5 and not is_part:
                 kept.append((box, verdict, one.swatches))
         kept.sort(key=lambda machine: -boxes.area(machine[0]))
         return [
@@ -166,20 +178,11 @@ class Detector:
         return self.machines_among(self.examine(image), size_of(image))
 
 
-def brand_list(brands: Iterable[str]) -> list[str]:
-    return [b for b in brands.split(",") if b.strip()] if isinstance(brands, str) else list(brands)
-
-
-def settings_digest(
-    model: PathLike | None,
-    brands: Iterable[str],
-    liveries: PathLike | None,
-    weights: PathLike | None,
-) -> str:
+def options_digest(options: DetectorOptions) -> str:
     """Changes with anything that a detector's answers depend on."""
-    reads = shared_models(weights).has(TEXT_DETECTOR, TEXT_RECOGNIZER)
-    digest = hashlib.sha256(repr((sorted(map(slug, brand_list(brands))), reads)).encode())
-    for path in filter(None, (FINDER, BUILT_IN, MAKES_FILE, model, liveries)):
+    reads = shared_models(options.weights).has(TEXT_DETECTOR, TEXT_RECOGNIZER)
+    digest = hashlib.sha256(repr((sorted(map(slug, options.brands)), reads)).encode())
+    for path in filter(None, (FINDER, BUILT_IN, MAKES_FILE, options.model, options.liveries)):
         digest.update(Path(path).read_bytes())
     return digest.hexdigest()[:16]
 
@@ -209,18 +212,15 @@ def _cached_fleet(path: Path, _stamp: int) -> Fleet:
     return read_fleet(path)
 
 
-def identify(
-    image: Image | PathLike,
-    *,
-    model: PathLike | None = None,
-    brands: Iterable[str] = (),
-    liveries: PathLike | None = None,
-    weights: PathLike | None = None,
-) -> list[Machine]:
-    """The machines in an image or a picture file, largest first."""
-    if isinstance(image, str | os.PathLike):
-        from livecam.sources.pictures import read_picture
+@DetectorOptions.documented
+def identify(image: Image | PathLike, **keywords: Unpack[DetectorKeywords]) -> list[Machine]:
+    """The machines in a picture, largest first.
 
-        image = read_picture(Path(image))
-    pixels = checked_image(image)
-    return Detector.load(model, brands, liveries, weights).identify(pixels)
+    Args:
+        image: Height x width x 3, uint8, BGR; or a picture's file.
+    """
+    from livecam.sources.pictures import as_image
+
+    options = DetectorOptions.from_keywords("identify", keywords)
+    pixels = as_image(image)
+    return Detector.load(options).identify(pixels)

@@ -1,11 +1,25 @@
-"""A machine, as users see it."""
+"""A machine as users see it, and the classic rule's verdict on a palette."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from livecam.imaging.images import Colors
+
 if TYPE_CHECKING:
-    from livecam.boxes import Box
-    from livecam.machines.tracking.appearance import Appearance
+    from livecam.imaging.boxes import Box
+    from livecam.machines.paint import Appearance
+
+UNKNOWN, SEVERAL = "unknown", "more than one result"
+_BRANDS = ("bizon", "deutz-fahr", "massey-ferguson")
+_LABELS = {
+    "bizon": "Bizon",
+    "deutz-fahr": "Deutz-Fahr",
+    "massey-ferguson": "Massey Ferguson",
+    UNKNOWN: "Unknown",
+    SEVERAL: "More than one result",
+}
 
 
 @dataclass(frozen=True)
@@ -66,3 +80,28 @@ class Machine:
         candidates = [dict(vars(candidate)) for candidate in self.candidates]
         fields = {name: x for name, x in vars(self).items() if name not in ("missed", "track")}
         return {**fields, "candidates": candidates, "box": list(self.box)}
+
+
+@dataclass(frozen=True)
+class ClassicVerdict:
+    hue: str
+    """Stage one: the channel with the largest sum over the palette."""
+    verdict: str
+    """Stage two: a brand's slug, UNKNOWN or SEVERAL."""
+
+    @property
+    def label(self) -> str:
+        return _LABELS[self.verdict]
+
+
+def classic_verdict(palette: Colors) -> ClassicVerdict:
+    """The published two-stage rule, on the palette alone. It is a baseline, and mostly wrong.
+
+    A colour votes for a brand when one of its channels exceeds the other two together.
+    """
+    colors = palette.astype(np.int64)
+    voted = np.flatnonzero((2 * colors > colors.sum(axis=1, keepdims=True)).any(axis=0))
+    verdict = SEVERAL if len(voted) else UNKNOWN
+    if len(voted) == 1:
+        verdict = _BRANDS[voted[0]]
+    return ClassicVerdict(("blue", "green", "red")[colors.sum(axis=0).argmax()], verdict)

@@ -5,15 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from livecam.frame import FrameResult
-from livecam.images import Color, Fact, Size, bgr_color
+from livecam.imaging.canvas import (
+    AMBER,
+    GREY,
+    INK,
+    LARGE,
+    MARGIN,
+    PALETTE_HEIGHT,
+    SMALL,
+    WHITE,
+    Canvas,
+    draw_box,
+)
+from livecam.imaging.images import LUMA, Fact, Rectangle, bgr_color
 from livecam.machines.machine import Machine
-from livecam.overlay.canvas import GREY, INK, WHITE, Canvas
-
-MARGIN, CHIP_HEIGHT, PALETTE_HEIGHT = 10, 24, 30
-SMALL, LARGE = 12.5, 17
-AMBER, RED = (60, 196, 255), (58, 58, 240)
-Rectangle = tuple[int, int, int, int]
+from livecam.result import FrameResult
+from livecam.runtime.text import counted
 
 
 @dataclass(frozen=True)
@@ -26,20 +33,6 @@ class Status:
     keys: Sequence[tuple[str, str]] = ()
 
 
-def placed(box: Rectangle, size: Size, pane: Rectangle, mirror: bool) -> Rectangle:
-    """Where a box of the source lies in a pane."""
-    left, top, right, bottom = box
-    if mirror:
-        left, right = size[0] - right, size[0] - left
-    x, y = (pane[2] - pane[0]) / size[0], (pane[3] - pane[1]) / size[1]
-    return (
-        pane[0] + round(left * x),
-        pane[1] + round(top * y),
-        pane[0] + round(right * x),
-        pane[1] + round(bottom * y),
-    )
-
-
 def draw_machines(
     canvas: Canvas, shown: Sequence[tuple[Machine, Rectangle]], taken: list[Rectangle]
 ) -> None:
@@ -50,33 +43,22 @@ def draw_machines(
         taken.append(_draw_label(canvas, machine, box, taken))
 
 
-def draw_box(canvas: Canvas, box: Rectangle, color: Color) -> None:
-    left, top, right, bottom = box
-    line, bold = canvas.px(1), canvas.px(3)
-    arm = min(canvas.px(18), (right - left) // 3, (bottom - top) // 3)
-    for shade, spread in ((INK, line), (color, 0)):  # A dark edge shows on any background.
-        for across, down, thickness in ((right - left, bottom - top, line), (arm, arm, bold)):
-            for width, height in ((across, thickness), (thickness, down)):
-                for x, y in {(x, y) for x in (left, right - width) for y in (top, bottom - height)}:
-                    canvas.fill(
-                        x - spread, y - spread, x + width + spread, y + height + spread, shade
-                    )
-
-
 def _draw_label(
     canvas: Canvas, machine: Machine, box: Rectangle, taken: Sequence[Rectangle]
 ) -> Rectangle:
     pad, swatch, height = canvas.px(9), canvas.px(11), canvas.px(44)
     step = swatch + canvas.px(4)
     detail = machine.kind if machine.kind != "other" else "machine"
-    detail += f" · {machine.confidence:.0%}" if machine.brand else ""
+    if machine.brand:
+        detail += f" · {machine.confidence:.0%}"
     name = canvas.shortened(machine.title, canvas.width - 4 * pad, LARGE, bold=True)
     below = canvas.text_width(detail, SMALL) + pad // 2 + step * len(machine.paint)
     width = max(canvas.text_width(name, LARGE, bold=True), below) + 2 * pad
     x, y = _free_corner(canvas, box, width, height, taken)
     canvas.panel(x, y, width, height)
     canvas.text(name, x + pad, y + canvas.px(15), LARGE, AMBER if machine.brand else WHITE, True)
-    middle, rim = y + canvas.px(33), canvas.px(1)
+    middle = y + canvas.px(33)
+    rim = canvas.px(1)
     at = canvas.text(detail, x + pad, middle, SMALL, GREY) + pad * 2 // 3
     for index, color in enumerate(machine.paint):
         canvas.dot(at + index * step - rim, middle, swatch + 2 * rim, GREY)
@@ -91,7 +73,10 @@ def _free_corner(
     x = max(0, min(box[0], canvas.width - width - gap))
     inside = range(box[1] + gap, box[3], height // 2)
     for y in (box[1] - height - gap, box[3] + gap, *inside):
-        clear = all(x >= r or x + width <= l or y >= b or y + height <= t for l, t, r, b in taken)  # noqa: E741
+        clear = all(
+            x >= right or x + width <= left or y >= bottom or y + height <= top
+            for left, top, right, bottom in taken
+        )
         if clear and 0 <= y <= canvas.height - height:
             return x, y
     return x, max(0, min(box[1], canvas.height - height))
@@ -99,10 +84,13 @@ def _free_corner(
 
 def draw_palette(canvas: Canvas, result: FrameResult) -> Rectangle:
     """A bar along the bottom, dark to light, each colour as wide as its share."""
-    margin, pad, height = canvas.px(MARGIN), canvas.px(4), canvas.px(PALETTE_HEIGHT)
-    top, room = canvas.height - margin - height, canvas.width - 2 * (margin + pad)
+    margin = canvas.px(MARGIN)
+    pad = canvas.px(4)
+    height = canvas.px(PALETTE_HEIGHT)
+    top = canvas.height - margin - height
+    room = canvas.width - 2 * (margin + pad)
     canvas.panel(margin, top, room + 2 * pad, height)
-    lightness = result.palette @ (0.114, 0.587, 0.299)
+    lightness = result.palette @ LUMA
     order = np.argsort(lightness)
     shares = result.quantization.shares[order]
     edges = (margin + pad + room * np.append(0, shares.cumsum())).round().astype(int).tolist()
@@ -110,48 +98,20 @@ def draw_palette(canvas: Canvas, result: FrameResult) -> Rectangle:
     for index, share, left, right in zip(order, shares, edges, edges[1:], strict=False):
         canvas.fill(left, top + pad, right, top + height - pad, result.palette[index].tolist())
         if right - left >= widest:
-            text, color = f"{share:.0%}", INK if lightness[index] > 140 else WHITE
+            text = f"{share:.0%}"
+            color = INK if lightness[index] > 140 else WHITE
             x = (left + right - canvas.text_width(text, 11)) // 2
             canvas.text(text, x, top + height // 2, 11, color)
     return 0, top, canvas.width, canvas.height
 
 
 def result_facts(result: FrameResult) -> list[Fact]:
-    count = len(result.palette)
-    facts: list[Fact] = [f"{count} colour{'s' * (count > 1)}"]
+    facts: list[Fact] = [counted(len(result.palette), "colour")]
     if pca := result.pca:
         facts.append(f"PCA {pca.components} · {pca.variance_kept:.1%} kept · {pca.ratio:.1f}:1")
     if result.classic:
         facts.append(f"Classic: {result.classic.label} · mostly {result.classic.hue}")
     return facts + (result.marks.facts() if result.marks else [])
-
-
-def draw_chips(canvas: Canvas, facts: Sequence[Fact], recording: str | None) -> list[Rectangle]:
-    """Facts flow from the top left; the recording mark stands at the top right."""
-    margin, pad, height = canvas.px(MARGIN), canvas.px(9), canvas.px(CHIP_HEIGHT)
-    x, y, end, chips = margin, margin, canvas.width - margin, []
-    if recording:
-        dot = canvas.px(10)
-        width = canvas.text_width(recording, SMALL, bold=True) + dot + 5 * pad // 2
-        end -= width
-        canvas.panel(end, y, width, height)
-        canvas.dot(end + pad, y + height // 2, dot, RED)
-        canvas.text(recording, end + dot + 3 * pad // 2, y + height // 2, SMALL, bold=True)
-        chips.append((end, y, end + width, y + height))
-    for fact in facts:
-        words, color = (fact, None) if isinstance(fact, str) else fact
-        text = canvas.shortened(words, canvas.width - 2 * (margin + pad), SMALL)
-        key = canvas.px(15) if color else 0
-        width = canvas.text_width(text, SMALL) + 2 * pad + key
-        if x + width > end:
-            x, y, end = margin, y + height + pad // 2, canvas.width - margin
-        canvas.panel(x, y, width, height)
-        if color:
-            canvas.dot(x + pad, y + height // 2, canvas.px(10), color)
-        canvas.text(text, x + pad + key, y + height // 2, SMALL)
-        chips.append((x, y, x + width, y + height))
-        x += width + pad // 2
-    return chips
 
 
 def draw_notice(canvas: Canvas, notice: str) -> None:

@@ -1,47 +1,50 @@
-"""What a run saves: `-o`, `--log`, and what the keys start."""
+"""What a run saves: the sinks behind `-o`, `--log` and `--record-sightings`, and the keys'."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from functools import cache
+from collections import Counter
+from contextlib import ExitStack, closing
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
 from livecam.errors import UsageError
-from livecam.frame import FrameResult
-from livecam.images import Image, Size
-from livecam.overlay.views import Look, render
-from livecam.sinks import clip, pictures
-from livecam.sinks.log import open_log
-from livecam.sinks.recorder import Recorder
-from livecam.sinks.saving import Saving
-from livecam.sinks.target import Target, check_target
-from livecam.sources.source import Reader
+from livecam.files import pictures
+from livecam.files.targets import Target, check_target
+from livecam.options import RunOptions
+from livecam.overlay.views import natural_size, render
+from livecam.result import FrameResult
+from livecam.sinks.encoder import CONTAINERS, to_yuv420
+from livecam.sinks.results import ClipSink, LogSink, PictureSink, Renderer, Sink
+from livecam.sources.source import Source
 
 if TYPE_CHECKING:
-    from livecam.archive.live import SightingRecorder
+    from livecam.archive.live import SightingSink
 
 
 class Outputs:
-    """Checks every target when it is made, before any work."""
+    """One sink that holds all the others. It checks every target when it is made."""
 
-    def __init__(self, saving: Saving, reader: Reader, other_inputs: Sequence[Path] = ()) -> None:
-        self._saving, self._reader = saving, reader
-        self._inputs = [*reader.files, *other_inputs]
-        self.recorder: Recorder | None = None
+    def __init__(self, options: RunOptions, source: Source) -> None:
+        self.renderer = Renderer(options, options.output_size)
         self.saved: list[Path] = []
+        self.frames = 0
+        self.names: Counter[str] = Counter()
+        """For each name shown, the number of frames that showed it."""
+        self._options = options
+        self._source = source
+        models = options.model, options.liveries, options.tray_model, options.color_model
+        self._inputs = [*source.reader.files, *(Path(path) for path in models if path)]
+        self._sinks: list[Sink] = []
+        self._clip: ClipSink | None = None
+        self._sightings: SightingSink | None = None
         self._recording = ExitStack()
-        self._log: Callable[[FrameResult], None] | None = None
-        self._save_picture: Callable[[Path, Image], None] | None = None
-        self._sightings: SightingRecorder | None = None
         with ExitStack() as stack:
-            if saving.log:
-                self._open_log(saving.log, stack)
+            if options.log:
+                self._open_log(options.log, stack)
             stack.enter_context(self._recording)
-            if saving.output:
-                self._open_output(saving.output)
-            if saving.sightings:
-                self._open_sightings(saving.sightings, stack)
+            if options.output:
+                self._open_output(options.output)
+            if options.record_sightings:
+                self._open_sightings(options.record_sightings, stack)
             self._stack = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -51,89 +54,90 @@ class Outputs:
         self,
         kind: type[BaseException] | None,
         error: BaseException | None,
-        at: TracebackType | None,
+        traceback: TracebackType | None,
     ) -> None:
-        self._stack.__exit__(kind, error, at)
+        self._stack.__exit__(kind, error, traceback)
+
+    @property
+    def is_recording(self) -> bool:
+        return self._clip is not None
 
     @property
     def seconds_recorded(self) -> float | None:
-        """Of the clip under way."""
-        if self.recorder:
-            return self.recorder.seconds
+        """The length of the clip under way."""
+        if self._clip:
+            return self._clip.recorder.seconds
         return self._sightings.seconds if self._sightings else None
 
-    def write(self, result: FrameResult, look: Look) -> None:
-        if self._log:
-            self._log(result)
-        natural = look.natural_size(result)
+    def warm_up(self, result: FrameResult) -> None:
+        to_yuv420(render(result, self.renderer.options, (320, 240)))
 
-        @cache
-        def for_clip(established: Size | None) -> Image:
-            return render(result, look, established or self._saving.clip_size_for(natural))
-
-        if self.recorder:
-            self.recorder.write(for_clip(self.recorder.size), result.frame)
-        if self._sightings:
-            self._sightings.write(result, for_clip)
-        if self._save_picture and result.frame.picture:
-            size = self._saving.size_for(natural)
-            self._save_picture(result.frame.picture, render(result, look, size))
+    def write(self, result: FrameResult) -> None:
+        for sink in self._sinks:
+            sink.write(result)
+        self.frames += 1
+        self.names.update({machine.label for machine in result.machines if machine.brand})
 
     def toggle_recording(self) -> str:
-        if self.recorder is None:
+        if self._clip is None:
             target = Target.fresh(Path(), ".mp4")
-            self._record_to(self._recording.enter_context(target))
+            self._record_to(target)
             self.saved.append(target.path)
             return f"Recording to {target.path.name}"
-        path, self.recorder = self.recorder.target.path, None
+        path = self._clip.recorder.target.path
+        self._sinks.remove(self._clip)
+        self._clip = None
         self._recording.close()
         return f"Saved {path.name}" if path.exists() else "Nothing was recorded"
 
-    def snapshot(self, result: FrameResult, look: Look) -> str:
+    def snapshot(self, result: FrameResult) -> str:
+        options = self.renderer.options
         with Target.fresh(Path(), ".png") as target:
-            pictures.save_picture(render(result, look, look.natural_size(result)), target)
+            pictures.save_picture(render(result, options, natural_size(result, options)), target)
         self.saved.append(target.path)
         return f"Saved {target.path.name}"
 
     def _open_log(self, path: Path, stack: ExitStack) -> None:
         target = None
         if str(path) != "-":
-            if self._saving.output and _same_place(path, self._saving.output):
+            if self._options.output and _same_place(path, self._options.output):
                 raise UsageError(f"--log and --output both name {path}")
-            target = Target(path, self._saving.force, self._inputs, growing=True)
+            target = Target(path, self._options.force, self._inputs, growing=True)
             stack.enter_context(target)
-        self._log = stack.enter_context(open_log(target))
+        self._sinks.append(stack.enter_context(closing(LogSink(target))))
 
     def _open_sightings(self, folder: Path, stack: ExitStack) -> None:
         from livecam.archive import live, publishing
 
-        if self._reader.pictures:
+        reader = self._source.reader
+        if reader.pictures:
             raise UsageError("--record-sightings needs a camera, a stream or a video")
-        store = stack.enter_context(publishing.open_folder(folder, self._saving.force))
-        recorder = live.SightingRecorder(store, self._reader, self._saving.crf)
-        self._sightings = stack.enter_context(recorder)
+        store = stack.enter_context(publishing.open_folder(folder, self._options.force))
+        self._sightings = live.SightingSink(store, reader, self.renderer, self._options.crf)
+        self._sinks.append(stack.enter_context(self._sightings))
         self.saved.append(folder / publishing.REPORT)
 
     def _open_output(self, path: Path) -> None:
-        suffix, reader, force = path.suffix.lower(), self._reader, self._saving.force
-        one_picture = suffix in pictures.FORMATS and len(reader.files) == 1
-        if reader.pictures and (path.is_dir() or not suffix or one_picture):
-            self._save_picture = pictures.picture_saver(path, reader.files, force)
-        elif suffix in clip.CONTAINERS:
-            target = Target(path, force, self._inputs, growing=True)
-            self._record_to(self._recording.enter_context(target))
+        suffix = path.suffix.lower()
+        reader = self._source.reader
+        is_one_picture = reader.pictures and len(reader.files) == 1
+        into_folder = reader.pictures and (path.is_dir() or not suffix)
+        if into_folder or (is_one_picture and suffix in pictures.FORMATS):
+            self._sinks.append(PictureSink(path, self._source, self.renderer, self._options.force))
+        elif suffix in CONTAINERS:
+            self._record_to(Target(path, self._options.force, self._inputs, growing=True))
         else:
             check_target(path, True, self._inputs)
-            more = ", a folder" + ", .png or .jpg" * (len(reader.files) == 1)
-            raise UsageError(
-                f"cannot save {reader.name} as {path}: use .mp4{more * reader.pictures}"
-            )
+            choices = ".mp4, a folder" if reader.pictures else ".mp4"
+            if is_one_picture:
+                choices += ", .png or .jpg"
+            raise UsageError(f"cannot save {reader.name} as {path}: use {choices}")
         self.saved.append(path)
 
     def _record_to(self, target: Target) -> None:
-        self.recorder = self._recording.enter_context(
-            Recorder(target, self._reader, self._saving.crf)
-        )
+        self._recording.enter_context(target)
+        self._clip = ClipSink(target, self._source, self.renderer, self._options.crf)
+        self._sinks.append(self._recording.enter_context(self._clip))
 
 
 def _same_place(first: Path, second: Path) -> bool:

@@ -1,6 +1,7 @@
 """A run in a window: files at their own speed, and keys."""
 
 import logging
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -9,13 +10,16 @@ from dataclasses import replace
 import numpy as np
 
 from livecam.errors import OutputError
-from livecam.frame import FrameResult
-from livecam.options import COLORS, COMPONENTS, Effect, Range, View
+from livecam.imaging.canvas import Canvas
+from livecam.options import COLORS, COMPONENTS, DEFAULT_COMPONENTS, Effect, View
+from livecam.options.declaring import Range
 from livecam.overlay import hud
-from livecam.overlay.canvas import Canvas
-from livecam.overlay.views import render
-from livecam.player.playback import POLL_SECONDS, Playback
-from livecam.sinks.window import CLOSED, Window
+from livecam.overlay.views import natural_size, render
+from livecam.pipeline import POLL_SECONDS, Pipeline
+from livecam.player.outputs import Outputs
+from livecam.player.window import CLOSED, Window
+from livecam.result import FrameResult
+from livecam.sources.source import Source
 
 KEYS = (
     ("Q, Esc", "Quit"),
@@ -34,41 +38,47 @@ KEYS = (
 )
 _SEEKS = {"left": -5, "right": 5, "down": -60, "up": 60}
 _EFFECTS = {effect[0]: effect for effect in Effect}
-_NOTICE_SECONDS = 2.5
 # A file that falls further behind than this does not hurry to catch up.
-_MOST_LAG = 0.25
+_MOST_LAG_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
 
 
 class Viewer:
-    def __init__(self, playback: Playback, window: Window) -> None:
-        self._playback, self._window = playback, window
-        self._source, self._pipeline = playback.source, playback.pipeline
-        self._reader = playback.source.reader
+    def __init__(
+        self, source: Source, pipeline: Pipeline, outputs: Outputs, window: Window
+    ) -> None:
+        self._source = source
+        self._reader = source.reader
+        self._pipeline = pipeline
+        self._outputs = outputs
+        self._window = window
+        self._results = pipeline.results(source)
         self._shown: FrameResult | None = None
         self._coming: FrameResult | None = None
         self._status: hud.Status | None = None
         self._zero: float | None = None
         """The moment at which the file's time 0 is due."""
         self._paused = self._ended = self._help = False
-        self._components = self._pipeline.settings.pca or COMPONENTS.default
-        self._notice = "Press H for the keys", time.monotonic() + _NOTICE_SECONDS
-        self._hindrance: str | None = None
+        self._components = pipeline.options.pca or DEFAULT_COMPONENTS
+        self._why_no_names: str | None = None
         self._moments: deque[float] = deque(maxlen=30)
         self._rate = ""
+        self._notify("Press H for the keys")
 
-    def run(self) -> None:
-        while not self._playback.stop.is_set():
-            patience = self._advance()
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            timeout = self._advance()
             if self._ended and not (self._reader.pictures and self._shown):
                 return
-            self._tell_of_hindrance()
-            key = self._window.key(patience)
+            self._tell_why_no_names()
+            key = self._window.key(timeout)
+            if key == CLOSED and self._window.has_crashed():
+                raise OutputError(self._window.failure())
             if key in ("q", "escape", CLOSED):
                 return
             if key and self._shown:
-                self._press(key)
+                self._press(key, self._shown)
             if key or self._current_status() != self._status:
                 self._draw()
 
@@ -79,7 +89,7 @@ class Viewer:
             return POLL_SECONDS
         if self._coming is None:
             try:
-                self._coming = self._playback.next_result()
+                self._coming = next(self._results)
             except StopIteration:
                 self._ended = True
             if self._coming is None:
@@ -87,30 +97,38 @@ class Viewer:
                 return 0
         if (early := self._earliness(self._coming)) > 0.002:
             return min(early, POLL_SECONDS)
-        result, self._coming = self._coming, None
+        result = self._coming
+        self._coming = None
         if held or not self._paused:
             self._shown = result
             self._count_frame()
             self._draw(result.frame.arrived)
-        self._playback.save(result)
+        self._outputs.write(result)
         return 0
 
     def _preview(self) -> None:
         """The first picture, and that after a seek, does not wait for its names."""
-        frame = self._playback.waiting
+        frame = self._pipeline.waiting
         if frame and (self._shown is None or (frame.jumped and self._shown.frame is not frame)):
             self._shown = self._pipeline.preview(frame)
             self._draw()
 
-    def _tell_of_hindrance(self) -> None:
-        hindrance = self._pipeline.hindrance
-        if hindrance and hindrance != self._hindrance:
-            self._notice = hindrance, time.monotonic() + 2 * _NOTICE_SECONDS
-        self._hindrance = hindrance
+    def _tell_why_no_names(self) -> None:
+        why = self._pipeline.why_no_names
+        if why and why != self._why_no_names:
+            self._notify(why, seconds=5)
+        self._why_no_names = why
+
+    def _notify(self, text: str, seconds: float = 2.5) -> None:
+        self._notice = text, time.monotonic() + seconds
 
     def _earliness(self, result: FrameResult) -> float:
         now = time.monotonic()
-        if self._reader.live or self._zero is None or now - self._zero - result.time > _MOST_LAG:
+        if (
+            self._reader.live
+            or self._zero is None
+            or now - self._zero - result.time > _MOST_LAG_SECONDS
+        ):
             self._zero = now - result.time
         return self._zero + result.time - now
 
@@ -122,10 +140,11 @@ class Viewer:
             self._rate = f"{(len(self._moments) - 1) / (now - self._moments[0]):.0f} fps"
 
     def _draw(self, arrived: float | None = None) -> None:
-        self._status, look = self._current_status(), self._playback.look
+        self._status = self._current_status()
+        options = self._outputs.renderer.options
         if self._shown:
-            size = self._window.size_for(look.natural_size(self._shown))
-            self._window.show(render(self._shown, look, size, self._status), arrived)
+            size = self._window.size_for(natural_size(self._shown, options))
+            self._window.show(render(self._shown, options, size, self._status), arrived)
         elif self._status.notice:
             canvas = Canvas(np.zeros((*self._window.size_for((640, 360))[::-1], 3), np.uint8))
             hud.draw_notice(canvas, self._status.notice)
@@ -134,11 +153,13 @@ class Viewer:
     def _current_status(self) -> hud.Status:
         picture = self._shown.frame.picture if self._shown else None
         facts = [picture.name if picture else self._rate, self._reader.mode]
-        facts += [f"{self._source.dropped} dropped" * bool(self._source.dropped)]
-        facts += ["Paused" * (self._paused and not picture)]
+        if self._source.dropped:
+            facts.append(f"{self._source.dropped} dropped")
+        if self._paused and not picture:
+            facts.append("Paused")
         text, until = self._notice
         notice = text if self._shown and time.monotonic() < until else None
-        seconds = self._playback.outputs.seconds_recorded
+        seconds = self._outputs.seconds_recorded
         return hud.Status(
             [fact for fact in facts if fact],
             None if seconds is None else "REC {}:{:02}".format(*divmod(int(seconds), 60)),
@@ -146,47 +167,48 @@ class Viewer:
             KEYS if self._help else (),
         )
 
-    def _press(self, key: str) -> None:
-        assert self._shown is not None
-        playback, settings, shown = self._playback, self._pipeline.settings, self._shown
+    def _press(self, key: str, shown: FrameResult) -> None:
+        options = self._pipeline.options
+        renderer = self._outputs.renderer
         match key:
             case "space":
-                self._paused, self._zero = not self._paused, time.monotonic() - shown.time
+                self._paused = not self._paused
+                self._zero = time.monotonic() - shown.time
                 self._moments.clear()
             case "h" | "?":
                 self._help = not self._help
             case "v":
                 views = list(View)
-                view = views[(views.index(playback.look.view) + 1) % len(views)]
-                playback.look = replace(playback.look, view=view)
+                view = views[(views.index(View(renderer.options.view)) + 1) % len(views)]
+                renderer.options = replace(renderer.options, view=view)
             case "m":
-                playback.look = replace(playback.look, mirror=not playback.look.mirror)
+                renderer.options = replace(renderer.options, mirror=not renderer.options.mirror)
             case "+" | "=" | "-" | "_":
-                self._recolour(_stepped(self._pipeline.colors, key in "+=", COLORS), settings.pca)
+                self._recolor(_stepped(self._pipeline.colors, key in "+=", COLORS), options.pca)
             case "p":
-                self._recolour(settings.colors, None if settings.pca else self._components)
+                self._recolor(options.colors, None if options.pca else self._components)
             case "]" | "[":
                 self._components = _stepped(self._components, key == "]", COMPONENTS)
-                self._recolour(settings.colors, self._components)
+                self._recolor(options.colors, self._components)
             case _ if key in _EFFECTS:
                 self._pipeline.effects.toggle(_EFFECTS[key])
-                self._repaint()
+                self._reprocess()
             case "r":
-                self._attempt(playback.outputs.toggle_recording)
+                self._attempt(self._outputs.toggle_recording)
             case "s":
-                self._attempt(lambda: playback.outputs.snapshot(shown, playback.look))
+                self._attempt(lambda: self._outputs.snapshot(shown))
             case _ if key in _SEEKS and self._reader.seekable:
                 self._seek(shown, _SEEKS[key])
 
-    def _recolour(self, colors: int | str, pca: int | None) -> None:
+    def _recolor(self, colors: int | str, pca: int | None) -> None:
         self._pipeline.change(colors, pca, self._paused or self._reader.pictures)
-        self._repaint()
+        self._reprocess()
 
-    def _repaint(self) -> None:
-        self._shown, self._coming = (
-            result and self._pipeline.colored(result.frame, result.machines)
-            for result in (self._shown, self._coming)
-        )
+    def _reprocess(self) -> None:
+        if self._shown:
+            self._shown = self._pipeline.colored(self._shown.frame, self._shown.machines)
+        if self._coming:
+            self._coming = self._pipeline.colored(self._coming.frame, self._coming.machines)
 
     def _attempt(self, action: Callable[[], str]) -> None:
         """A key that cannot save says so; it does not end a run that may be recording."""
@@ -196,23 +218,27 @@ class Viewer:
         except OutputError as error:
             text = str(error)
             log.error("%s", text)
-        self._notice = text, time.monotonic() + _NOTICE_SECONDS
+        self._notify(text)
 
     def _seek(self, shown: FrameResult, seconds: float) -> None:
         target = shown.time + seconds
         if shown.frame.picture:
-            files, self._paused = self._reader.files, True
+            files = self._reader.files
+            self._paused = True
             position = files.index(shown.frame.picture)
             earlier = (
                 i for i in reversed(range(position)) if files[i] not in self._reader.unreadable
             )
             target = (position + 1 if seconds > 0 else next(earlier, 0)) * shown.frame.duration
         if target < self._source.end - 1e-3:
-            self._playback.seek(target)
-            self._coming, self._zero, self._ended = None, None, False
+            self._source.seek(target)
+            self._results = self._pipeline.results(self._source)
+            self._coming = None
+            self._zero = None
+            self._ended = False
 
 
-def _stepped(value: int, up: bool, limits: Range) -> int:
+def _stepped(value: int, up: bool, limits: Range[int]) -> int:
     """By one at first, and by about an eighth further on."""
     step = max(1, (value if up else value - 1) // 8)
     return limits.clamped(value + step if up else value - step)

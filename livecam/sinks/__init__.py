@@ -1,1 +1,1 @@
-"""Where results go: the window, clips, pictures and the log."""
+"""Where the results of a run go: clips, pictures and the log."""

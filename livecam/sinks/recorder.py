@@ -4,13 +4,13 @@ import math
 from collections import deque
 from typing import Any, Self
 
+from livecam.files.targets import Target
 from livecam.frame import Frame
-from livecam.images import Image, Size, size_of
-from livecam.options import CRF
-from livecam.sinks.clip import TICKS, ClipFile, Encoder
-from livecam.sinks.target import Target
+from livecam.imaging.images import Image, Size, size_of
+from livecam.options import OutputOptions
+from livecam.runtime.threads import SerialQueue
+from livecam.sinks.encoder import TICKS_PER_SECOND, ClipFile, Encoder
 from livecam.sources.source import Reader
-from livecam.threads import Errands
 
 _FRAMES_QUEUED = 4
 _KEYFRAME_SECONDS = 1.0
@@ -19,20 +19,21 @@ _KEYFRAME_SECONDS = 1.0
 class Recorder:
     """The first frame sets the size; later ones are fitted to it."""
 
-    def __init__(self, target: Target, source: Reader, crf: int = CRF.default) -> None:
+    def __init__(self, target: Target, reader: Reader, crf: int = OutputOptions.crf) -> None:
         self.target = target
         self.size: Size | None = None
         self.seconds = 0.0
-        self._source, self._crf = source, CRF.checked(crf)
+        self._reader = reader
+        self._crf = crf
         self._clip: tuple[Encoder, ClipFile] | None = None
-        self._errands = Errands("recorder", _FRAMES_QUEUED)
+        self._queue = SerialQueue("recorder", _FRAMES_QUEUED)
         self._shift = 0.0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        self._errands.finish(self._close, quietly=failure is not None)
+        self.close(quietly=failure is not None)
 
     def write(self, image: Image, frame: Frame) -> None:
         """Queue an image, which must not change afterwards, at the time of `frame`."""
@@ -41,37 +42,41 @@ class Recorder:
             self._shift = self.seconds - frame.time
         self.size = self.size or size_of(image)
         self.seconds = frame.time + self._shift + frame.duration
-        self._errands.send(self._encode, image, frame.time, frame.duration, self._shift, jumped)
+        self._queue.send(self._encode, image, frame.time, frame.duration, self._shift, jumped)
 
-    def keep_trailing_sound(self) -> None:
-        """The source is at its end: take the sound that outlasts the last frame too."""
-        self._errands.send(self._add_trailing_sound)
-
-    def _add_trailing_sound(self) -> None:
-        if self._clip:
-            self._clip[1].add_sound(math.inf, self._shift)
+    def close(self, with_trailing_sound: bool = False, quietly: bool = False) -> None:
+        """Trailing sound is what outlasts the reader's last frame."""
+        self._queue.finish(lambda: self._close(with_trailing_sound), quietly)
 
     def _encode(self, image: Image, time: float, duration: float, shift: float, jump: bool) -> None:
         if self._clip is None:
             # Live, frames held in the encoder would die with a crash.
-            encoder = Encoder(size_of(image), self._source.rate, self._crf, self._source.live)
-            self._clip = encoder, ClipFile(self.target, encoder, self._source)
+            encoder = Encoder(size_of(image), self._reader.rate, self._crf, self._reader.live)
+            self._clip = encoder, ClipFile(self.target, encoder, self._reader)
         encoder, file = self._clip
         file.add(encoder.encode(image, time + shift, duration))
         file.add_sound(time + duration, shift, time if jump else None)
 
-    def _close(self) -> None:
-        if self._clip:
-            self._clip[1].close(self._clip[0].finish())
+    def _close(self, with_trailing_sound: bool) -> None:
+        if self._clip is None:
+            return
+        encoder, file = self._clip
+        try:
+            if with_trailing_sound:
+                file.add_sound(math.inf, self._shift)
+        finally:
+            file.close(encoder.finish())
 
 
 class PrerollRecorder:
     """Encodes all the time and keeps the last seconds, so that a clip can begin in the past."""
 
-    def __init__(self, source: Reader, crf: int, seconds: float) -> None:
+    def __init__(self, reader: Reader, crf: int, seconds: float) -> None:
         self.size: Size | None = None
-        self._source, self._crf, self._seconds = source, CRF.checked(crf), seconds
-        self._errands = Errands("recorder", _FRAMES_QUEUED)
+        self._reader = reader
+        self._crf = crf
+        self._seconds = seconds
+        self._queue = SerialQueue("recorder", _FRAMES_QUEUED)
         self._keyframes: deque[float] = deque()
         self._encoder: Encoder | None = None
         self._held: deque[Any] = deque()
@@ -79,49 +84,53 @@ class PrerollRecorder:
 
     def write(self, image: Image, frame: Frame) -> None:
         key = not self._keyframes or frame.time - self._keyframes[-1] >= _KEYFRAME_SECONDS - 1e-3
-        self._keyframes += [frame.time] * key
+        if key:
+            self._keyframes.append(frame.time)
         while len(self._keyframes) > 1 and self._keyframes[1] <= frame.time - self._seconds:
             self._keyframes.popleft()
         self.size = self.size or size_of(image)
-        self._errands.send(self._encode, image, frame.time, frame.duration, key, self._keyframes[0])
+        self._queue.send(self._encode, image, frame.time, frame.duration, key, self._keyframes[0])
 
     def start(self, target: Target) -> float:
         """Record to `target`. Returns the source's time at which the clip begins."""
-        self._errands.send(self._open, target)
+        self._queue.send(self._open, target)
         return self._keyframes[0]
 
     def stop(self, restart: bool = False) -> None:
         """End the clip. `restart` is for a source whose time has jumped."""
         if restart:
             self._keyframes.clear()
-        self._errands.send(self._close, restart)
+        self._queue.send(self._close, restart)
 
     def finish(self, quietly: bool) -> None:
-        self._errands.finish(self._close, quietly)
+        self._queue.finish(self._close, quietly)
 
     def _encode(self, image: Image, time: float, duration: float, key: bool, oldest: float) -> None:
         if self._encoder is None:
-            self._encoder = Encoder(size_of(image), self._source.rate, self._crf, prompt=True)
+            self._encoder = Encoder(size_of(image), self._reader.rate, self._crf, low_latency=True)
         packets = self._encoder.encode(image, time, duration, key)
         if self._file:
             self._file.add(packets)
-            self._file.add_sound(time + duration, -self._file.origin / TICKS)
+            self._file.add_sound(time + duration, -self._file.origin / TICKS_PER_SECOND)
         self._held += packets
-        while self._held[0].pts < round(oldest * TICKS):
+        while self._held[0].pts < round(oldest * TICKS_PER_SECOND):
             self._held.popleft()
 
     def _open(self, target: Target) -> None:
         assert self._encoder is not None
         origin = self._held[0].pts
-        self._file = ClipFile(target, self._encoder, self._source, origin)
-        self._file.add_sound(origin / TICKS, -origin / TICKS, jump_to=origin / TICKS)
+        self._file = ClipFile(target, self._encoder, self._reader, origin)
+        self._file.add_sound(
+            origin / TICKS_PER_SECOND, -origin / TICKS_PER_SECOND, jump_to=origin / TICKS_PER_SECOND
+        )
         for packet in self._held:
-            until = (packet.pts + packet.duration) / TICKS
+            until = (packet.pts + packet.duration) / TICKS_PER_SECOND
             self._file.add([packet])
-            self._file.add_sound(until, -origin / TICKS)
+            self._file.add_sound(until, -origin / TICKS_PER_SECOND)
 
     def _close(self, restart: bool = False) -> None:
-        file, self._file = self._file, None
+        file = self._file
+        self._file = None
         if restart:
             self._held.clear()
             self._encoder = None

@@ -3,9 +3,12 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 from livecam.errors import SourceError, UsageError, reason
-from livecam.images import Size
+from livecam.imaging.images import Size
+from livecam.options import SourceOptions
+from livecam.options.keywords import SourceKeywords
 from livecam.sources.camera import CameraReader
 from livecam.sources.containers import ENCRYPTED
 from livecam.sources.pictures import FolderReader, PictureReader, is_picture
@@ -18,27 +21,20 @@ from livecam.urls import HOW_TO_WRITE, Url, is_url
 Location = int | str | os.PathLike[str]
 
 
-def open_source(
-    source: Location = 0,
-    *,
-    start: float = 0.0,
-    duration: float | None = None,
-    size: Size | None = None,
-    fps: float | None = None,
-    trust: str | None = None,
-) -> Source:
-    """Open a camera number, a stream URL, a video, a picture, a folder of pictures, or `-` for
-    standard input.
+@SourceOptions.documented
+def open_source(source: Location = 0, **keywords: Unpack[SourceKeywords]) -> Source:
+    """Open a source as an iterator of frames.
 
-    `size` and `fps` ask a camera for a mode; `fps` is also the pace of a folder. `trust` is the
-    SHA-256 fingerprint of an encrypted stream's own certificate.
+    Args:
+        source: A camera number, a stream URL, a video, a picture, a folder of pictures, or `-`
+            for standard input.
     """
-    if not 0 <= start < float("inf"):
-        raise UsageError(f"start must be 0 seconds or more, not {start}")
-    for name, value in (("duration", duration), ("fps", fps)):
-        if value is not None and not 0 < value < float("inf"):
-            raise UsageError(f"{name} must be more than 0, not {value}")
-    return Source(_reader_for(source, size, fps, trust), start, duration)
+    return source_at(source, SourceOptions.from_keywords("open_source", keywords))
+
+
+def source_at(location: Location, options: SourceOptions) -> Source:
+    reader = _reader_for(location, options.size, options.fps, options.trust)
+    return Source(reader, options.start, options.duration)
 
 
 def _reader_for(

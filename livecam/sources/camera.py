@@ -11,20 +11,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from livecam import system
 from livecam.errors import SourceError
 from livecam.frame import Frame
-from livecam.images import Image, Size, size_of
+from livecam.imaging.images import Image, Size, size_of
+from livecam.runtime import system
+from livecam.runtime.threads import SharedSetting
 from livecam.sources.source import Reader
-from livecam.threads import SharedSetting
 
 # Camera numbers belong to a backend, so listing and opening must name the same one.
 BACKEND = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
 MAX_NUMBER = 99  # OpenCV reads the hundreds of a number as a backend.
 # Raw video over USB 2 holds 30 frames a second only up to about this size.
-_LARGEST_RAW = 640 * 480
+_LARGEST_RAW_PIXELS = 640 * 480
 # Some cameras fail their first reads while they wake.
-_READ_TRIES, _READ_PAUSE = 10, 0.1
+_WAKING_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,14 @@ def list_cameras() -> list[Camera]:
 class CameraReader(Reader):
     """Numbers shift when a camera is unplugged, so it is known again by what it is."""
 
-    live, seekable = True, False
+    live = True
+    seekable = False
 
     def __init__(self, device: int | str, size: Size | None, fps: float | None) -> None:
         self.name = f"camera {device}"
-        self._device, self._size, self._fps = device, size, fps
+        self._device = device
+        self._size = size
+        self._fps = fps
         if isinstance(device, int) and not 0 <= device <= MAX_NUMBER:
             raise SourceError(f"there is no {self.name}; `livecam cameras` lists them")
         if not system.may_use_cameras():
@@ -65,7 +68,8 @@ class CameraReader(Reader):
             self._capture = self._reconnect()
         try:
             while (image := _read(self._capture)) is not None:
-                now, duration = time.monotonic(), 1 / (self.rate or 30)
+                now = time.monotonic()
+                duration = 1 / (self.rate or 30)
                 yield Frame(image, now - self._started, duration=duration, arrived=now)
         finally:
             self.close()
@@ -106,14 +110,16 @@ class CameraReader(Reader):
             if (image := _read(capture)) is not None:
                 rate = capture.get(cv2.CAP_PROP_FPS)
                 self.rate = rate if rate > 0 else None
-                self.mode = "{}×{}".format(*size_of(image)) + (f" at {rate:.3g}" * (rate > 0))
+                self.mode = "{}×{}".format(*size_of(image))
+                if self.rate:
+                    self.mode += f" at {rate:.3g}"
                 return capture
         capture.release()
         raise SourceError(self._why_not())
 
     def _ask_for_mode(self, capture: cv2.VideoCapture) -> None:
         # Sizes belong to a format and rates to a size, so the order matters.
-        large = self._size is not None and self._size[0] * self._size[1] > _LARGEST_RAW
+        large = self._size is not None and self._size[0] * self._size[1] > _LARGEST_RAW_PIXELS
         # Windows and macOS choose the format themselves, and ignore the request.
         if system.runs_on(system.LINUX) and (large or (self._fps or 0) > 30):
             capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
@@ -152,7 +158,7 @@ def _quiet_opencv() -> Iterator[None]:
 
 
 def _read(capture: cv2.VideoCapture) -> Image | None:
-    deadline = time.monotonic() + _READ_TRIES * _READ_PAUSE
+    deadline = time.monotonic() + _WAKING_SECONDS
     while True:
         try:
             succeeded, image = capture.read()
@@ -162,4 +168,4 @@ def _read(capture: cv2.VideoCapture) -> Image | None:
             return np.asarray(image)
         if time.monotonic() > deadline:
             return None
-        time.sleep(_READ_PAUSE)
+        time.sleep(_WAKING_SECONDS / 10)

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from livecam.errors import SourceError, reason
-from livecam.ffmpeg import av
+from livecam.sources.ffmpeg import av
 from livecam.urls import Url
 
-TIMEOUT = 5.0
+TIMEOUT_SECONDS = 5.0
 STANDARD_INPUT = "standard input"
 ENCRYPTED = "https", "rtsps", "rtmps", "tls"
 Container = av.container.InputContainer
@@ -31,7 +31,7 @@ def open_container(address: Address, options: dict[str, str] | None = None) -> C
     raise SourceError(f"cannot open {name_of(address)}: {why}")
 
 
-def size_of(container: Container) -> int:
+def byte_count(container: Container) -> int:
     """In bytes, or 0 if it has no known end."""
     read_here = getattr(container.file, "file", None)
     return max(0, (container.size if read_here is None else read_here.size) or 0)
@@ -48,19 +48,21 @@ def explain(error: av.FFmpegError) -> str:
 
 
 def _connect(url: Url, options: dict[str, str]) -> Container:
-    timeout: Any = 2 * TIMEOUT, TIMEOUT
+    timeout: Any = 2 * TIMEOUT_SECONDS, TIMEOUT_SECONDS
     from livecam.sources import tls
 
     if url.scheme == "https":
-        https = tls.Https(url, TIMEOUT)
+        https = tls.Https(url, TIMEOUT_SECONDS)
         options = options | {"http_persistent": "0", "http_multiple": "0"}
         file = https.open()
         return av.open(file, "r", options=options, timeout=timeout, io_open=https.open_referred)
-    options = options | tls.ffmpeg_options(url, TIMEOUT)  # Plain HTTP may lead to HTTPS too.
+    options = options | tls.ffmpeg_options(
+        url, TIMEOUT_SECONDS
+    )  # Plain HTTP may lead to HTTPS too.
     try:
         return av.open(url.with_secrets(), "r", options=options, timeout=timeout)
     except av.FFmpegError as error:
         failure = error
     if url.scheme in ENCRYPTED:
-        tls.check_certificate(url, TIMEOUT)
+        tls.check_certificate(url, TIMEOUT_SECONDS)
     raise failure

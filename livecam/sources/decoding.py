@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from livecam.errors import SourceError
-from livecam.ffmpeg import av
-from livecam.images import Image, laid_over
+from livecam.imaging.images import Image, laid_over
 from livecam.sources import wide_color
 from livecam.sources.containers import Container
+from livecam.sources.ffmpeg import av
 
 MAX_VIDEO_PIXELS = 8192 * 5120
 DECODER_OPTIONS = {"max_pixels": str(2 * MAX_VIDEO_PIXELS)}  # Should the size grow midway.
@@ -18,7 +18,7 @@ DECODER_OPTIONS = {"max_pixels": str(2 * MAX_VIDEO_PIXELS)}  # Should the size g
 _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}
 # FFmpeg's own decoders leave out WebM's alpha.
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
-_UNSTATED_MATRIX, _TALLEST_SD, _NARROWEST_HD = 2, 576, 1280
+_UNSTATED_MATRIX = 2
 
 
 def video_stream(container: Container, name: str) -> av.VideoStream:
@@ -71,14 +71,19 @@ def stamped(frame: av.VideoFrame, stream: av.VideoStream) -> av.VideoFrame:
 
 def deinterlaced(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
     """One progressive frame for each frame."""
-    graph, shape = None, None
+    graph = None
+    shape = None
     for frame in frames:
         if graph is not None and shape != (frame.width, frame.height, frame.format.name):
             yield from _filtered(graph, None)
             graph = None
         if graph is None and frame.interlaced_frame:
-            graph, shape = _deinterlacer(frame), (frame.width, frame.height, frame.format.name)
-        yield from [frame] if graph is None else _filtered(graph, frame)
+            graph = _deinterlacer(frame)
+            shape = (frame.width, frame.height, frame.format.name)
+        if graph is None:
+            yield frame
+        else:
+            yield from _filtered(graph, frame)
     if graph is not None:
         yield from _filtered(graph, None)
 
@@ -102,7 +107,7 @@ def _filtered(graph: av.filter.Graph, frame: av.VideoFrame | None) -> Iterator[a
             return
 
 
-class ImageMaker:
+class FrameConverter:
     """Converts one stream's frames; it keeps the scaler, which is slow to set up."""
 
     def __init__(self, stream: av.VideoStream) -> None:
@@ -127,9 +132,7 @@ class ImageMaker:
     def _colours(self, frame: av.VideoFrame) -> Image:
         if wide_color.is_wide(frame.color_trc, frame.color_primaries):
             return wide_color.frame_to_srgb(frame, self._scaler)
-        is_hd = min(frame.width, frame.height) > _TALLEST_SD or (
-            max(frame.width, frame.height) >= _NARROWEST_HD
-        )
+        is_hd = min(frame.width, frame.height) > 576 or max(frame.width, frame.height) >= 1280
         if is_hd and frame.colorspace == _UNSTATED_MATRIX and not frame.format.is_rgb:
             frame.colorspace = 1  # Players take it for BT.709.
         has_alpha = self._may_have_alpha and any(c.is_alpha for c in frame.format.components)
@@ -155,7 +158,9 @@ def _upright(image: Image, frame: av.VideoFrame) -> Image:
     matrix = np.frombuffer(bytes(stated), np.int32)
     a, b, c, d = (int(value) for value in matrix[[0, 1, 3, 4]])
     if abs(b) > abs(a):
-        image, a, d = np.asarray(cv2.transpose(image)), c, b
+        image = np.asarray(cv2.transpose(image))
+        a = c
+        d = b
     if a < 0 or d < 0:
         image = np.asarray(cv2.flip(image, -1 if a < 0 and d < 0 else int(a < 0)))
     return image

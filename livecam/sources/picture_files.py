@@ -15,9 +15,9 @@ from PIL import ExifTags, ImageCms
 from PIL.Image import Transpose
 
 from livecam.errors import LivecamError, SourceError, reason
-from livecam.images import Image, laid_over
+from livecam.files.folders import refuse_url
+from livecam.imaging.images import Image, laid_over
 from livecam.sources import containers, wide_color
-from livecam.sources.folders import refuse_url
 
 MAX_PICTURE_PIXELS = 260_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF", "PPM", "JPEG2000")
@@ -34,7 +34,8 @@ _TURNS = {
 _DEPTHS = 8, 10, 12, 14, 16
 _START_OF_JPEG, _END_OF_JPEG = b"\xff\xd8", b"\xff\xd9"
 _JFIF_AT_72_DPI = b"\xff\xe0\0\x10JFIF\0\1\1\1\0\x48\0\x48\0\0"
-_MOST_MISSING_SHARE, _FILL_LEVEL = 0.1, 128
+_MOST_MISSING_SHARE = 0.1
+_FILL_LEVEL = 128
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +68,8 @@ def as_seen(picture: PIL.Image.Image, path: Path) -> Image:
 def layers(picture: PIL.Image.Image, path: Path) -> tuple[Image, Image | None]:
     """The colours as they are, and the alpha channel unless all is opaque."""
     transfer, primaries = _video_colour_tags(picture, path)
-    profile, format = picture.info.get("icc_profile"), picture.format
+    profile = picture.info.get("icc_profile")
+    format = picture.format
     is_deep_rgb = picture.mode == "RGB" and ";16" in str(getattr(picture, "tile", [])[:1])
     picture = _loaded(picture, path)
     turn = _turn_of(picture)

@@ -1,6 +1,7 @@
 """Pictures, animations and folders of pictures, as a viewer shows them."""
 
 import logging
+import os
 from collections.abc import Generator
 from pathlib import Path
 
@@ -8,12 +9,13 @@ import PIL.Image
 from PIL import ImageSequence
 
 from livecam.errors import SourceError
+from livecam.files.folders import files_among
 from livecam.frame import Frame
-from livecam.images import Image
+from livecam.imaging.images import Image, checked_image
+from livecam.options import PathLike
 from livecam.sources import video
-from livecam.sources.folders import files_among
 from livecam.sources.picture_files import as_seen, layers, opened
-from livecam.sources.source import TIME_SLACK, Reader
+from livecam.sources.source import TIME_SLACK_SECONDS, Reader
 
 SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jif", ".jfif", ".mpo", ".png", ".apng", ".webp", ".gif"),
@@ -48,6 +50,13 @@ def read_picture(path: Path) -> Image:
         return as_seen(picture, path)
 
 
+def as_image(given: Image | PathLike) -> Image:
+    """What a user passes as a picture: an array or a file."""
+    if isinstance(given, str | os.PathLike):
+        return read_picture(Path(given))
+    return checked_image(given)
+
+
 def read_with_alpha(path: Path) -> tuple[Image, Image | None]:
     """The colours as they are, and the alpha channel unless all is opaque."""
     with opened(path) as picture:
@@ -64,7 +73,8 @@ def _repeats_of(animation: PIL.Image.Image) -> int | None:
 
 class PictureReader(Reader):
     def __init__(self, path: Path) -> None:
-        self.name, self.files = str(path), [path]
+        self.name = str(path)
+        self.files = [path]
         with opened(path) as picture:
             self.pictures = not (
                 picture.format in _ANIMATED and getattr(picture, "is_animated", False)
@@ -85,8 +95,10 @@ class PictureReader(Reader):
                 picture.load()  # WebP tells a frame's duration only now.
                 stated = picture.info.get("duration", 0) / 1000
                 # Browsers slow frames without a delay to ten a second. A first one is a poster.
-                duration = stated if stated > 0.01 else 0.1 if time else 0.01
-                if time + duration > start + TIME_SLACK:
+                duration = stated
+                if stated <= 0.01:
+                    duration = 0.1 if time else 0.01
+                if time + duration > start + TIME_SLACK_SECONDS:
                     yield Frame(as_seen(picture.copy(), path), time, duration=duration)
                 time += duration
 
@@ -98,10 +110,11 @@ class FolderReader(Reader):
         self.name = str(folder)
         self.files = list(files_among(folder, SUFFIXES, recursive=False, lacking="no pictures"))
         self._seconds = 1 / fps if fps else PICTURE_SECONDS
-        self.rate, self.duration = 1 / self._seconds, len(self.files) * self._seconds
+        self.rate = 1 / self._seconds
+        self.duration = len(self.files) * self._seconds
 
     def frames(self, start: float) -> Generator[Frame]:
-        for position in range(int((start + TIME_SLACK) / self._seconds), len(self.files)):
+        for position in range(int((start + TIME_SLACK_SECONDS) / self._seconds), len(self.files)):
             path = self.files[position]
             try:
                 image = read_picture(path)

@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from livecam.errors import SourceError
-from livecam.ffmpeg import av
 from livecam.frame import Frame
 from livecam.sources import containers, decoding
 from livecam.sources.containers import STANDARD_INPUT, Container
+from livecam.sources.ffmpeg import av
 from livecam.sources.sound import LiveSoundtrack, Soundtrack, sound_streams
-from livecam.sources.source import TIME_SLACK, Reader
+from livecam.sources.source import TIME_SLACK_SECONDS, Reader
 from livecam.sources.stream import OPTIONS, LiveReader, is_untimed, packets_of
 from livecam.sources.video import with_rising_times
 
 # A writer is in real time if it keeps to within this factor of the clock for this long. Without
 # timestamps, it is if it sends no more frames a second than a camera does.
-_PACE_FACTOR, _PACE_SECONDS, _FASTEST_CAMERA = 1.3, 0.6, 125
+_PACE_FACTOR, _PACE_SECONDS, _FASTEST_CAMERA_FPS = 1.3, 0.6, 125
 # A live writer first sends what has piled up, but never this much.
 _LONGEST_BACKLOG_SECONDS, _MOST_HELD_BYTES, _LONGEST_PROBE_SECONDS = 20.0, 256_000_000, 4.0
 
@@ -30,9 +30,11 @@ def open_pipe(path: Path | None) -> Reader:
     """None is standard input."""
     if path is None and (sys.stdin is None or sys.stdin.isatty()):
         raise SourceError(f"nothing is piped into {STANDARD_INPUT}")
-    name, container = containers.name_of(path), containers.open_container(path, OPTIONS)
+    name = containers.name_of(path)
+    container = containers.open_container(path, OPTIONS)
     stream = decoding.video_stream(container, name)
-    packets, held = _until_it_breaks(packets_of(container, stream)), deque[Any]()
+    packets = _until_it_breaks(packets_of(container, stream))
+    held = deque[Any]()
     is_live = _keeps_real_time(packets, stream, is_untimed(container), held)
     if "mp4" in container.format.name and not any(packet.size for packet in held):
         container.close()
@@ -47,7 +49,8 @@ def open_pipe(path: Path | None) -> Reader:
 class LivePipe(LiveReader):
     def __init__(self, name: str, container: Container, packets: Iterator[Any]) -> None:
         super().__init__(name, container)
-        self._packets, self._stream = packets, decoding.video_stream(container, name)
+        self._packets = packets
+        self._stream = decoding.video_stream(container, name)
 
     def frames(self, start: float) -> Generator[Frame]:
         yield from self._receive(self._stream, self._packets)
@@ -57,17 +60,20 @@ class WaitingPipe(Reader):
     seekable = False
 
     def __init__(self, name: str, container: Container, packets: Iterator[Any]) -> None:
-        self.name, self._container, self._packets = name, container, packets
+        self.name = name
+        self._container = container
+        self._packets = packets
         self._stream = decoding.video_stream(container, name)
         self.rate = float(self._stream.guessed_rate or 25)
         self._sound = LiveSoundtrack() if sound_streams(container) else None
         self._origin = float((self._stream.start_time or 0) * (self._stream.time_base or 0))
 
     def frames(self, start: float) -> Generator[Frame]:
-        make_image, usual = decoding.ImageMaker(self._stream), 1 / (self.rate or 25)
+        to_image = decoding.FrameConverter(self._stream)
+        usual = 1 / (self.rate or 25)
         for frame, at, duration in with_rising_times(self._decoded(), self._origin, usual):
-            if at + (duration or usual) > start + TIME_SLACK:
-                yield Frame(make_image(frame), at, duration=duration or usual)
+            if at + (duration or usual) > start + TIME_SLACK_SECONDS:
+                yield Frame(to_image(frame), at, duration=duration or usual)
 
     def soundtrack(self) -> Soundtrack | None:
         return self._sound
@@ -95,10 +101,11 @@ def _keeps_real_time(
         size += packet.size
         if packet.stream is not stream or not packet.size:
             continue
-        stamp, now = packet.pts if packet.dts is None else packet.dts, time.monotonic()
+        stamp = packet.pts if packet.dts is None else packet.dts
+        now = time.monotonic()
         frames += 1
         if untimed:
-            at = frames / _FASTEST_CAMERA
+            at = frames / _FASTEST_CAMERA_FPS
         elif stamp is None:
             continue
         else:
@@ -106,12 +113,14 @@ def _keeps_real_time(
         if first is None:
             first = window_first = at
         if at - window_first > _PACE_FACTOR * _PACE_SECONDS:  # It is ahead already.
-            window_began, window_first = now, at
+            window_began = now
+            window_first = at
         elif now - window_began >= _PACE_SECONDS:
             pace = (at - window_first) / (now - window_began)
             if pace < 1 if untimed else 1 / _PACE_FACTOR < pace < _PACE_FACTOR:
                 return True
-            window_began, window_first = now, at
+            window_began = now
+            window_first = at
         too_much = at - first > _LONGEST_BACKLOG_SECONDS or size > _MOST_HELD_BYTES
         if too_much or now - began > _LONGEST_PROBE_SECONDS:
             break

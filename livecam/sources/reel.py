@@ -7,7 +7,7 @@ from pathlib import Path
 
 from livecam.frame import Frame
 from livecam.sources.sound import ReadSoundtrack, Soundtrack, Timed
-from livecam.sources.source import TIME_SLACK, Reader
+from livecam.sources.source import TIME_SLACK_SECONDS, Reader
 from livecam.sources.video import VideoReader
 
 
@@ -20,7 +20,8 @@ class Stretch:
 
 class Reel(Reader):
     def __init__(self, stretches: Sequence[Stretch]) -> None:
-        self.name, self.files = str(stretches[0].path), [stretch.path for stretch in stretches]
+        self.name = str(stretches[0].path)
+        self.files = [stretch.path for stretch in stretches]
         self._placed: list[tuple[Stretch, float]] = []
         """Each stretch, with what to add to its times."""
         self.duration = 0.0
@@ -28,13 +29,14 @@ class Reel(Reader):
             self._placed.append((stretch, self.duration - stretch.start))
             self.duration += stretch.end - stretch.start
         with closing(VideoReader.of_file(self.files[0])) as first:
-            self.rate, self._has_sound = first.rate, first.has_sound
+            self.rate = first.rate
+            self._has_sound = first.has_sound
 
     def frames(self, start: float) -> Generator[Frame]:
         for stretch, shift in self._placed:
             with closing(VideoReader.of_file(stretch.path)) as reader:
                 for frame in reader.frames(max(stretch.start, start - shift)):
-                    if frame.time >= stretch.end - TIME_SLACK:
+                    if frame.time >= stretch.end - TIME_SLACK_SECONDS:
                         break
                     yield replace(frame, time=max(frame.time, stretch.start) + shift)
 
@@ -51,4 +53,5 @@ class Reel(Reader):
                     track.copyable = None
                     track.seek(stretch.start)
                     for time, piece in track.until(stretch.end):
-                        yield from [(time + shift, piece)] * (time >= stretch.start)
+                        if time >= stretch.start:
+                            yield time + shift, piece

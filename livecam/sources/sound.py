@@ -5,16 +5,16 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import Any, Protocol
 
-from livecam.ffmpeg import av
 from livecam.sources import decoding
 from livecam.sources.containers import Container
+from livecam.sources.ffmpeg import av
 
 Timed = tuple[float, Any]
 """A time on the frames' clock, and a packet to copy or a decoded frame."""
 
 _LIVE_PIECES = 512  # About ten seconds, which covers a pre-roll.
 # A sound clock that falls back this many seconds has started again.
-_RESTART = 0.5
+_RESTART_SECONDS = 0.5
 
 
 class Soundtrack(Protocol):
@@ -70,7 +70,8 @@ class FileSoundtrack(ReadSoundtrack):
     """Reads the file a second time, so that it does not matter how the file is interleaved."""
 
     def __init__(self, container: Container, origin: float) -> None:
-        self._container, self._origin = container, origin
+        self._container = container
+        self._origin = origin
         self._stream = sound_streams(container)[0]
         self.copyable = self._stream if _fits_mp4(self._stream.codec_context) else None
         super().__init__(self._read())
@@ -79,20 +80,23 @@ class FileSoundtrack(ReadSoundtrack):
         if seconds > 1 or not self._unread:
             with suppress(av.FFmpegError):  # Then read on from here; early sound is dropped.
                 self._container.seek(int((self._origin + max(0, seconds - 1)) * av.time_base))
-            self._pieces, self._next = self._read(), None
+            self._pieces = self._read()
+            self._next = None
 
     def close(self) -> None:
         self._container.close()
 
     def _read(self) -> Generator[Timed]:
-        shift, expected = -self._origin, float("-inf")
+        shift = -self._origin
+        expected = float("-inf")
         with suppress(av.FFmpegError, IndexError):  # The video's reader reports damage.
             for packet in self._container.demux(self._stream):
                 if not packet.size or packet.pts is None or not packet.time_base:
                     continue
                 time = float(packet.pts * packet.time_base) + shift
-                if time < expected - _RESTART:
-                    shift, time = shift + expected - time, expected
+                if time < expected - _RESTART_SECONDS:
+                    shift = shift + expected - time
+                    time = expected
                 expected = time + float((packet.duration or 0) * packet.time_base)
                 if self.copyable:
                     yield time, packet

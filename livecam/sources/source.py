@@ -21,9 +21,12 @@ if TYPE_CHECKING:
     from livecam.sources.sound import Soundtrack
 
 FRAMES_AHEAD = 2
-FIRST_RETRY, LONGEST_RETRY = 0.25, 2.0
+FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 2.0
 # Timestamps are rounded by containers; a frame this near a limit counts as on it.
-TIME_SLACK = 1e-4
+TIME_SLACK_SECONDS = 1e-4
+
+# A step between frames is an outage if it lasts this long, and this many times as long as usual.
+OUTAGE_SECONDS, _OUTAGE_STEPS = 2.5, 4
 
 log = logging.getLogger(__name__)
 
@@ -69,10 +72,13 @@ class Source:
     """
 
     def __init__(self, reader: Reader, start: float = 0.0, duration: float | None = None) -> None:
-        self.reader, self.start, self.duration = reader, start, duration
+        self.reader = reader
+        self.start = start
+        self.duration = duration
         if reader.live and start:
             reader.close()
             raise UsageError(f"{reader.name} is live, so it has no start time to seek to")
+        self.is_exhausted = False
         self._feed = _Feed(reader, start, duration)
         weakref.finalize(self, self._feed.abandon)
 
@@ -86,7 +92,11 @@ class Source:
         return self
 
     def __next__(self) -> Frame:
-        return self._feed.take()
+        frame = self._feed.take()
+        if frame is None:
+            self.is_exhausted = True
+            raise StopIteration
+        return frame
 
     @property
     def dropped(self) -> int:
@@ -110,6 +120,7 @@ class Source:
             what = "live" if self.reader.live else "a pipe"
             raise UsageError(f"{self.reader.name} is {what}, so it cannot seek")
         self._feed.halt()
+        self.is_exhausted = False
         self._feed.begin(max(seconds, self.start), jumped=True)
 
     def close(self) -> None:
@@ -122,7 +133,9 @@ class _Feed:
     """The thread that reads, and what it shares with a Source. It does not keep that alive."""
 
     def __init__(self, reader: Reader, start: float, duration: float | None) -> None:
-        self.reader, self.start, self.duration = reader, start, duration
+        self.reader = reader
+        self.start = start
+        self.duration = duration
         self.dropped = 0
         self.reconnecting = False
         self._changed = threading.Condition()
@@ -131,7 +144,8 @@ class _Feed:
         self._deadline = math.inf
         self.begin(start, jumped=False)
 
-    def take(self) -> Frame:
+    def take(self) -> Frame | None:
+        """None at the end."""
         while not self.wait(0.2):
             pass
         with self._changed:
@@ -144,7 +158,7 @@ class _Feed:
                 return frame
         if self._error is not None:
             raise self._error
-        raise StopIteration
+        return None
 
     def wait(self, timeout: float) -> bool:
         with self._changed:
@@ -190,7 +204,7 @@ class _Feed:
             self._changed.notify_all()
 
     def _read_all(self, start: float, jumped: bool) -> None:
-        end = self.start + (self.duration or math.inf) - TIME_SLACK
+        end = self.start + (self.duration or math.inf) - TIME_SLACK_SECONDS
         empty = True
         with closing(self.reader.frames(start)) as frames:
             for frame in frames:
@@ -208,7 +222,7 @@ class _Feed:
             raise SourceError(f"{self.reader.name} {cause}")
 
     def _read_live(self) -> None:
-        pause = FIRST_RETRY
+        pause = FIRST_RETRY_SECONDS
         while True:
             try:
                 with closing(self.reader.frames(0.0)) as frames:
@@ -219,10 +233,11 @@ class _Feed:
             except SourceError as error:
                 if not self.reconnecting and not self._halted.is_set():
                     log.warning("%s; reconnecting", error)
-                    self.reconnecting, pause = True, FIRST_RETRY
+                    self.reconnecting = True
+                    pause = FIRST_RETRY_SECONDS
             if self._halted.wait(pause):
                 return
-            pause = min(2 * pause, LONGEST_RETRY)
+            pause = min(2 * pause, LONGEST_RETRY_SECONDS)
 
     def _offer_newest(self, frame: Frame) -> bool:
         with self._changed:
@@ -237,3 +252,25 @@ class _Feed:
             self._waiting.append(frame)
             self._changed.notify_all()
         return True
+
+
+def is_outage(step: float, usual: float) -> bool:
+    return step > max(OUTAGE_SECONDS, _OUTAGE_STEPS * usual)
+
+
+class OutageDetector:
+    def __init__(self) -> None:
+        self._time: float | None = None
+        self._step: float | None = None
+
+    def before(self, frame: Frame) -> tuple[float, float] | None:
+        last = self._time
+        self._time = frame.time
+        if last is None or frame.jumped:
+            return None
+        step = frame.time - last - frame.still_for
+        usual = self._step or frame.duration
+        if is_outage(step, min(usual, frame.duration or usual)):
+            return frame.time - step + min(usual, OUTAGE_SECONDS), frame.time
+        self._step = step
+        return None

@@ -8,13 +8,13 @@ from collections.abc import Generator, Iterable, Iterator
 from typing import Any
 
 from livecam.errors import SourceError
-from livecam.ffmpeg import av
 from livecam.frame import Frame
 from livecam.sources import containers, decoding
 from livecam.sources.containers import Container
+from livecam.sources.ffmpeg import av
 from livecam.sources.sound import LiveSoundtrack, Soundtrack, sound_streams
 from livecam.sources.source import Reader
-from livecam.sources.video import LEAST_GAP, VideoReader
+from livecam.sources.video import LEAST_GAP_SECONDS, VideoReader
 from livecam.urls import Url
 
 # TCP, because UDP loses packets of large frames. A short probe, because it delays the start.
@@ -23,9 +23,9 @@ OPTIONS = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000"}
 _UNTIMED = re.compile(r"mpjpeg|mjpeg|h264|hevc|.*_pipe|image2pipe")
 # These come at their sender's pace, even where it states a length.
 _SENT_IN_REAL_TIME = "rtsp", "rtp", "sdp"
-# A stream's clock has jumped, and is set again, when it strays this many seconds from ours, or
+# A stream's clock has jumped, and is set again, when it strays this far from ours, or
 # falls back further than reordered frames explain.
-_CLOCK_JUMP, _BACKWARD_JUMP = 3.0, 0.2
+_CLOCK_JUMP_SECONDS, _BACKWARD_JUMP_SECONDS = 3.0, 0.2
 # Well over the three segments from which FFmpeg takes up a playlist.
 _REMEMBERED_PACKETS = 4096
 
@@ -34,7 +34,7 @@ def open_stream(url: Url) -> Reader:
     """A URL may as well be a finished video, which is read whole."""
     container = containers.open_container(url, OPTIONS)
     format = container.format.name
-    has_an_end = container.duration or (containers.size_of(container) and format != "hls")
+    has_an_end = container.duration or (containers.byte_count(container) and format != "hls")
     if has_an_end and format not in _SENT_IN_REAL_TIME:
         return VideoReader(url, container)
     return StreamReader(url, container)
@@ -51,13 +51,15 @@ def packets_of(container: Container, stream: av.VideoStream) -> Iterator[Any]:
 class LiveReader(Reader):
     """Frames as they arrive, on a clock that runs on through reconnections."""
 
-    live, seekable = True, False
+    live = True
+    seekable = False
 
     def __init__(self, name: str, container: Container) -> None:
         self.name = name
         self.rate = float(decoding.video_stream(container, name).guessed_rate or 25)
         self._container: Container | None = container
-        self._has_sound, self._sound = bool(sound_streams(container)), LiveSoundtrack()
+        self._has_sound = bool(sound_streams(container))
+        self._sound = LiveSoundtrack()
         self._started = self._arrived = time.monotonic()
         self._latest = 0.0
         self._stated = 0.0
@@ -74,19 +76,22 @@ class LiveReader(Reader):
 
     def _receive(self, stream: av.VideoStream, packets: Iterable[Any]) -> Iterator[Frame]:
         assert self._container is not None
-        make_image, duration = decoding.ImageMaker(stream), 1 / (self.rate or 25)
-        untimed, is_hls = is_untimed(self._container), self._container.format.name == "hls"
+        to_image = decoding.FrameConverter(stream)
+        duration = 1 / (self.rate or 25)
+        untimed = is_untimed(self._container)
+        is_hls = self._container.format.name == "hls"
         self._shift = None
         for frame in decoding.deinterlaced(self._decoded(stream, packets, is_hls)):
             # HLS arrives in bursts of seconds, of which only the newest frame would be seen.
             stamp = self._stamp(None if untimed else frame.time, paced=is_hls)
-            yield Frame(make_image(frame), stamp, duration=duration, arrived=self._arrived)
+            yield Frame(to_image(frame), stamp, duration=duration, arrived=self._arrived)
 
     def _decoded(
         self, stream: av.VideoStream, packets: Iterable[Any], is_hls: bool
     ) -> Iterator[av.VideoFrame]:
         """A playlist goes on offering its last segments, which are not played twice."""
-        played_before, repeated = set(self._played), set()
+        played_before = set(self._played)
+        repeated = set()
         for packet in packets:
             self._arrived = time.monotonic()
             if is_hls and packet.size and packet.stream is stream:
@@ -107,21 +112,21 @@ class LiveReader(Reader):
         """The stream's own spacing of frames is kept."""
         now = time.monotonic() - self._started
         if stated is not None:
-            if self._shift is None or abs(stated + self._shift - now) > _CLOCK_JUMP:
-                self._shift = max(now, self._latest + LEAST_GAP) - stated
-            elif stated < self._stated - _BACKWARD_JUMP:
+            if self._shift is None or abs(stated + self._shift - now) > _CLOCK_JUMP_SECONDS:
+                self._shift = max(now, self._latest + LEAST_GAP_SECONDS) - stated
+            elif stated < self._stated - _BACKWARD_JUMP_SECONDS:
                 self._shift = self._latest + 1 / (self.rate or 25) - stated
             self._stated = stated
             if paced:
                 self._pace(stated + self._shift - now)
             now = stated + self._shift
-        self._latest = max(now, self._latest + LEAST_GAP)
+        self._latest = max(now, self._latest + LEAST_GAP_SECONDS)
         return self._latest
 
     def _pace(self, early: float) -> None:
         if early < 0:  # A late segment: play it at its own speed, rather than skip through it.
             self._started -= early
-        time.sleep(min(max(early, 0), _CLOCK_JUMP))
+        time.sleep(min(max(early, 0), _CLOCK_JUMP_SECONDS))
         self._arrived = time.monotonic()
 
 
@@ -136,7 +141,7 @@ class StreamReader(LiveReader):
         length = (self._container.duration or 0) / av.time_base
         try:
             stream = decoding.video_stream(self._container, self.name)
-            yield from self._receive(stream, self._while_pictured(self._container, stream))
+            yield from self._receive(stream, self._while_video_comes(self._container, stream))
         except av.FFmpegError as error:
             raise SourceError(f"lost {self.name}: {containers.explain(error)}") from None
         finally:
@@ -145,12 +150,13 @@ class StreamReader(LiveReader):
         if not (length and abs(self._stated - length) < 1):
             raise SourceError(f"lost {self.name}: the stream ended")
 
-    def _while_pictured(self, container: Container, stream: av.VideoStream) -> Iterator[Any]:
+    def _while_video_comes(self, container: Container, stream: av.VideoStream) -> Iterator[Any]:
         """Sound alone satisfies FFmpeg's own timeout, and its first only empties the buffers."""
-        waited, asked = 0.0, time.monotonic()
+        waited = 0.0
+        asked = time.monotonic()
         for packet in packets_of(container, stream):
             waited += time.monotonic() - asked
-            if waited >= containers.TIMEOUT:
+            if waited >= containers.TIMEOUT_SECONDS:
                 raise SourceError(f"lost {self.name}: no picture in time")
             if packet.stream is stream:
                 waited = 0.0

@@ -17,8 +17,8 @@ from functools import cache
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from livecam import system
 from livecam.errors import SourceError, UsageError, reason
+from livecam.runtime import system
 from livecam.urls import Url
 
 PORTS = {"https": 443, "rtsps": 322, "rtmps": 443, "tls": 443}
@@ -63,7 +63,8 @@ class Https:
     """Opens a URL, and those that it refers to, as files for FFmpeg."""
 
     def __init__(self, url: Url, timeout: float) -> None:
-        self._url, self._timeout = url, timeout
+        self._url = url
+        self._timeout = timeout
         self._context = _context(url, timeout)
 
     def open(self) -> "HttpFile":
@@ -108,7 +109,8 @@ class HttpFile(io.RawIOBase):
     """A broken connection reads as the end, since an error cannot pass through FFmpeg."""
 
     def __init__(self, https: Https, address: str, first: int = 0, end: int | None = None) -> None:
-        self._https, self._end = https, end
+        self._https = https
+        self._end = end
         self._response: Any = None
         self._response = https.request(address, first, end)
         self.name: str = self._response.url

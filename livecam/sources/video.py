@@ -2,18 +2,19 @@
 
 import logging
 from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 from livecam.errors import SourceError
-from livecam.ffmpeg import av
 from livecam.frame import Frame
+from livecam.runtime.threads import uses_one_core
 from livecam.sources import containers, decoding
+from livecam.sources.ffmpeg import av
 from livecam.sources.sound import FileSoundtrack, sound_streams
-from livecam.sources.source import TIME_SLACK, Reader
-from livecam.sources.stream_time import recorded_at
-from livecam.threads import is_confined
+from livecam.sources.source import TIME_SLACK_SECONDS, Reader
 from livecam.urls import Url
 
 SUFFIXES = {
@@ -24,12 +25,18 @@ SUFFIXES = {
     *(".qt", ".f4v", ".divx", ".ogm", ".rm", ".rmvb", ".y4m", ".ivf", ".nut", ".obu", ".3gpp"),
 }
 # Frames that share a timestamp are moved this far apart, so that none is lost.
-LEAST_GAP = 1e-3
+LEAST_GAP_SECONDS = 1e-3
 # Content that stops this many seconds before the header says is reported as cut short.
-_SHORTFALL = 0.5
+_SHORTFALL_SECONDS = 0.5
 
 _Timed = tuple[av.VideoFrame, float, float]
-_Sift = Callable[[Iterator[Any]], Iterator[Any]]
+_PacketFilter = Callable[[Iterator[Any]], Iterator[Any]]
+
+# AVCHD camcorders put tags of five bytes behind this mark, in the first frame's SEI.
+_MDPM = bytes.fromhex("17ee8c60f84d11d98cd60800200c9a66") + b"MDPM"
+_YEAR_AND_MONTH, _DAY_AND_TIME = 0x18, 0x19
+# No recording lasts this many seconds, so a first timestamp beyond it is a Unix time.
+_UNIX_TIMES = 1e9, 4e9
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +50,13 @@ def with_rising_times(
     for frame in decoding.deinterlaced(frames):
         expected = held[1] + usual_step if held else 0.0
         time = expected if frame.time is None else frame.time + shift
-        if held and time < held[1] - _SHORTFALL:  # Joined recordings start their clock again.
-            shift, time = shift + expected - time, expected
+        if (
+            held and time < held[1] - _SHORTFALL_SECONDS
+        ):  # Joined recordings start their clock again.
+            shift = shift + expected - time
+            time = expected
         if held:
-            time = max(time, held[1] + LEAST_GAP)
+            time = max(time, held[1] + LEAST_GAP_SECONDS)
             yield *held, time - held[1]
         held = frame, time
     if held:
@@ -57,10 +67,12 @@ class VideoReader(Reader):
     address: Path | Url
 
     def __init__(self, address: Path | Url, container: containers.Container | None = None) -> None:
-        self.name, self.address = str(address), address
+        self.name = str(address)
+        self.address = address
         container = self._container = container or containers.open_container(address)
         self._stream = decoding.video_stream(container, self.name)
-        self._reported, self._reached = False, 0.0
+        self._reported = False
+        self._reached = 0.0
         self.rate = float(self._stream.guessed_rate or self._stream.average_rate or 25)
         if container.duration:
             self.duration = container.duration / av.time_base
@@ -82,11 +94,11 @@ class VideoReader(Reader):
         return reader
 
     def frames(self, start: float) -> Generator[Frame]:
-        make_image = decoding.ImageMaker(self._stream)
+        to_image = decoding.FrameConverter(self._stream)
         for frame, time, duration in self._from(start):
             self._reached = time
-            if time + duration > start + TIME_SLACK:
-                yield Frame(make_image(frame), time, duration=duration)
+            if time + duration > start + TIME_SLACK_SECONDS:
+                yield Frame(to_image(frame), time, duration=duration)
 
     @property
     def has_sound(self) -> bool:
@@ -113,7 +125,7 @@ class VideoReader(Reader):
     def close(self) -> None:
         self._container.close()
 
-    def _from(self, start: float, sift: _Sift = iter) -> Iterator[_Timed]:
+    def _from(self, start: float, keep: _PacketFilter = iter) -> Iterator[_Timed]:
         """Frames from a keyframe at or before `start`.
 
         A format without an index lands between keyframes, so that the first frame decoded comes
@@ -121,17 +133,18 @@ class VideoReader(Reader):
         """
         lead = 0.0
         while start > lead and self._seek(start - lead):
-            frames = self._timed(self._decoded(sift))
+            frames = self._timed(self._decoded(keep))
             first = next(frames, None)
-            if first is not None and first[1] <= start + TIME_SLACK:
+            if first is not None and first[1] <= start + TIME_SLACK_SECONDS:
                 yield first
                 yield from frames
                 return
             lead = max(2.0, 4 * lead)
-        unread, self._unread = self._unread, None
+        unread = self._unread
+        self._unread = None
         if unread is None:
             self._reopen()
-        yield from self._timed(unread or self._decoded(sift))
+        yield from self._timed(unread or self._decoded(keep))
 
     def _reopen(self) -> None:
         """Seeking to zero misses the first frames of some formats."""
@@ -161,18 +174,19 @@ class VideoReader(Reader):
         left = float((self._stream.duration or 0) * (self._stream.time_base or 0)) - time
         return left if 1 / (self.rate or 25) / 2 < left < stated else stated
 
-    def _decoded(self, sift: _Sift = iter) -> Iterator[av.VideoFrame]:
+    def _decoded(self, keep: _PacketFilter = iter) -> Iterator[av.VideoFrame]:
         decoder = self._decoder = decoding.decoder_of(self._stream)
         if not decoder.is_open:
             decoder.thread_type = "AUTO"
-            decoder.thread_count = int(is_confined())  # 0 is every core.
-        for packet in sift(self._packets()):
+            decoder.thread_count = int(uses_one_core())  # 0 is every core.
+        for packet in keep(self._packets()):
             for frame in decoding.decode(packet, lambda: self._report("is damaged"), decoder):
                 yield decoding.stamped(frame, self._stream)
 
     def _packets(self) -> Iterator[Any]:
         """The video's packets, then the empty one that drains the decoder."""
-        end, problem = 0.0, None
+        end = 0.0
+        problem = None
         try:
             for packet in self._container.demux():
                 if packet.pts is not None and packet.time_base:
@@ -186,7 +200,9 @@ class VideoReader(Reader):
         yield self._drain()
         # A transport stream's clock may wrap round, so that it begins before zero.
         end -= min(0, self._container.start_time or 0) / av.time_base
-        if self._reached and (problem or (self.duration and 0 < end < self.duration - _SHORTFALL)):
+        if self._reached and (
+            problem or (self.duration and 0 < end < self.duration - _SHORTFALL_SECONDS)
+        ):
             self._reported = False
             self._report(problem or f"should last {self.duration:.1f} s but is cut short")
 
@@ -199,3 +215,20 @@ class VideoReader(Reader):
         if not self._reported:
             self._reported = True
             log.warning("%s %s near %.1f s; using what decodes", self.name, problem, self._reached)
+
+
+def recorded_at(format_name: str, first_timestamp: float, first_packet: bytes) -> datetime | None:
+    if _UNIX_TIMES[0] < first_timestamp < _UNIX_TIMES[1]:
+        time = datetime.fromtimestamp(int(first_timestamp), UTC)
+        # Dahua's recorders store their wall clock, which FFmpeg reads as if it were UTC.
+        return time.replace(tzinfo=None) if format_name == "dhav" else time
+    _, mark, rest = first_packet.partition(_MDPM)
+    if not (mark and rest):
+        return None
+    payload = rest[:1024].replace(b"\0\0\3", b"\0\0")  # H.264's escape for a start code.
+    entries = payload[1 : 1 + 5 * payload[0]]
+    tags = {entries[at]: entries[at + 1 : at + 5] for at in range(0, len(entries), 5)}
+    with suppress(KeyError, ValueError):
+        digits = (tags[_YEAR_AND_MONTH][1:] + tags[_DAY_AND_TIME]).hex()
+        return datetime.strptime(digits, "%Y%m%d%H%M%S")
+    return None

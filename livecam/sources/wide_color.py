@@ -9,13 +9,14 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from livecam.ffmpeg import av
-from livecam.images import Floats, Image
-from livecam.jit import kernel, read_only
+from livecam.imaging.images import Floats, Image
+from livecam.runtime.jit import kernel, read_only
+from livecam.sources.ffmpeg import av
 
 # Code points of ITU-T H.273.
 PQ, HLG = 16, 18
-BT2020, DISPLAY_P3 = 9, 12
+BT2020 = 9
+DISPLAY_P3 = 12
 _FULL_RANGE = 2
 _LUMA_RED_BLUE = {1: (0.2126, 0.0722), 5: (0.299, 0.114), 6: (0.299, 0.114), 9: (0.2627, 0.0593)}
 # Linear RGB to linear sRGB.
@@ -25,8 +26,8 @@ _TO_SRGB = {
 }
 REFERENCE_WHITE_NITS, HLG_PEAK_NITS = 203, 1000
 # Light up to this part of reference white is kept as it is; the rest is rolled off.
-KNEE = 0.65
-_STEPS = 4095
+KNEE_SHARE = 0.65
+_TABLE_STEPS = 4095
 
 Plane = NDArray[np.uint16]
 
@@ -53,7 +54,7 @@ def frame_to_srgb(frame: av.VideoFrame, scaler: av.video.reformatter.VideoReform
 def picture_to_srgb(signal: Image, transfer: int, primaries: int) -> Image:
     """The same for a picture whose decoder has already made BGR of it."""
     blue, green, red = (read_only(signal[..., axis].astype(np.uint16)) for axis in range(3))
-    matrix = (_STEPS / 255 * np.eye(3, 4)).astype(np.float32)
+    matrix = (_TABLE_STEPS / 255 * np.eye(3, 4)).astype(np.float32)
     image = np.empty(signal.shape, np.uint8)
     _convert(red, green, blue, 0, matrix, *_tables(transfer, primaries), image)
     return image
@@ -67,15 +68,16 @@ def _ycbcr_matrix(colorspace: int, full_range: bool) -> Floats:
     to_ycbcr = np.array([[red, green, blue], [-red, -green, 1 - blue], [1 - red, -green, -blue]])
     to_ycbcr /= [[1], [2 * (1 - blue)], [2 * (1 - red)]]
     zero, span = ((0, 512, 512), 1023) if full_range else ((64, 512, 512), (876, 896, 896))
-    matrix = _STEPS * np.linalg.inv(to_ycbcr) / span
+    matrix = _TABLE_STEPS * np.linalg.inv(to_ycbcr) / span
     return np.column_stack([matrix, -matrix @ zero]).astype(np.float32)
 
 
 @cache
 def _tables(transfer: int, primaries: int) -> tuple[Floats, Floats, Floats, float, Image]:
     """Signal to light, gain by the root of luminance, the gamut, the knee, light to sRGB."""
-    x = np.linspace(0, 1, _STEPS + 1)
-    gain, knee = np.ones_like(x), KNEE
+    x = np.linspace(0, 1, _TABLE_STEPS + 1)
+    gain = np.ones_like(x)
+    knee = KNEE_SHARE
     if transfer == PQ:
         power = x ** (1 / 78.84375)
         light = (np.maximum(power - 0.8359375, 0) / (18.8515625 - 18.6875 * power)) ** (
@@ -88,7 +90,8 @@ def _tables(transfer: int, primaries: int) -> tuple[Floats, Floats, Floats, floa
         )
         gain = HLG_PEAK_NITS / REFERENCE_WHITE_NITS * (x**2) ** 0.2  # The system gamma of 1.2.
     else:
-        light, knee = np.where(x <= 0.04045, x / 12.92, ((x + 0.055) / 1.055) ** 2.4), 1e9
+        light = np.where(x <= 0.04045, x / 12.92, ((x + 0.055) / 1.055) ** 2.4)
+        knee = 1e9
     encoded = np.where(x <= 0.0031308, 12.92 * x, 1.055 * x ** (1 / 2.4) - 0.055)
     gamut = np.array(_TO_SRGB.get(primaries, np.eye(3)), np.float32)
     encode = np.rint(255 * encoded).astype(np.uint8)
@@ -97,7 +100,7 @@ def _tables(transfer: int, primaries: int) -> tuple[Floats, Floats, Floats, floa
 
 @kernel
 def _step(value: float) -> np.uint32:
-    return np.uint32(min(max(value + np.float32(0.5), np.float32(0)), np.float32(_STEPS)))
+    return np.uint32(min(max(value + np.float32(0.5), np.float32(0)), np.float32(_TABLE_STEPS)))
 
 
 @kernel
@@ -116,15 +119,19 @@ def _convert(
 ) -> None:
     """Row by row and stage by stage, so that each loop is simple enough to vectorise."""
     height, width = image_out.shape[:2]
-    steps, start, room = np.float32(_STEPS), np.float32(knee), np.float32(1 - KNEE)
+    steps = np.float32(_TABLE_STEPS)
+    start = np.float32(knee)
+    room = np.float32(1 - KNEE_SHARE)
     raw, rgb = np.empty((3, width), np.float32), np.empty((3, width), np.float32)
-    codes, factors = np.empty((3, width), np.uint32), np.empty(width, np.float32)
+    codes = np.empty((3, width), np.uint32)
+    factors = np.empty(width, np.float32)
     for y in range(height):
         for x in range(width):
             raw[0, x] = first[y, x]
-        for x in range(width if y % (1 + subsampling) == 0 else 0):
-            at = np.uint64(x >> subsampling)
-            raw[1, x], raw[2, x] = second[y >> subsampling, at], third[y >> subsampling, at]
+        if y % (1 + subsampling) == 0:
+            for x in range(width):
+                at = np.uint64(x >> subsampling)
+                raw[1, x], raw[2, x] = second[y >> subsampling, at], third[y >> subsampling, at]
         for axis in range(3):
             a, b, c, d = matrix[axis]
             for x in range(width):

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from livecam.errors import ModelError
-from livecam.images import Doubles
-from livecam.stored import read_stored, stored_bytes
-from livecam.tray.describing import as_features
+from livecam.files.models import read_stored, stored_bytes
+from livecam.imaging.images import Doubles
+from livecam.tray.measure.descriptors import as_features
 from livecam.tray.tally import UNKNOWN
 
 FORMAT_VERSION = 1
@@ -115,10 +115,10 @@ def read_tray_model(path: Path) -> TrayModel:
             if own:
                 if not (own["scale"] > 0).all():
                     raise ValueError("it is damaged")
-                classifier = parts[index] = Classifier(**header[part], arrays=own)
-                classifier.labels(
-                    np.ones((1, len(classifier.names)))
-                )  # Fails if they do not match.
+                classifier = Classifier(**header[part], arrays=own)
+                # This fails if the arrays do not match.
+                classifier.labels(np.ones((1, len(classifier.names))))
+                parts[index] = classifier
         if not any(parts) or header["unit"] not in _UNITS:
             raise ValueError("it is empty")
         return TrayModel(header["unit"], parts[0], parts[1], str(path))

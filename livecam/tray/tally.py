@@ -8,21 +8,25 @@ from typing import Any
 import cv2
 import numpy as np
 
-from livecam.images import (
+from livecam.imaging.canvas import CYAN, INK, Canvas, draw_chips, placed_points
+from livecam.imaging.images import (
     NO_CATEGORY,
     Color,
     Doubles,
     Fact,
     Image,
+    Rectangle,
+    Size,
     bgr_color,
     category_color,
     hex_color,
+    size_of,
 )
-from livecam.tray import measuring, profiles
-from livecam.tray.blobs import Blob
+from livecam.runtime.text import counted
+from livecam.tray.measure import geometry
+from livecam.tray.segment.blobs import Blob
 
 UNKNOWN = "unknown"
-_MOST_FACTS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +58,7 @@ class TrayObject:
 
     @cached_property
     def measures(self) -> dict[str, float]:
-        return measuring.measures(self.blob, self.unit)
+        return geometry.measures(self.blob, self.unit)
 
     @property
     def color(self) -> str:
@@ -63,7 +67,7 @@ class TrayObject:
 
     @property
     def profile(self) -> Doubles:
-        return profiles.profile(profiles.upright(self.blob))
+        return geometry.profile(geometry.upright(self.blob))
 
     def to_dict(self) -> dict[str, Any]:
         known = {"id": self.id, "label": self.label, "box": list(self.box), "at_edge": self.at_edge}
@@ -92,10 +96,15 @@ class Tally:
 
     def facts(self) -> list[Fact]:
         counts = [(f"{label} {n}", self._color(label)) for label, n in self.counts.items()]
-        return [f"{self.count} object{'s' * (self.count != 1)}", *counts[:_MOST_FACTS]]
+        return [counted(self.count, "object"), *counts[:12]]
+
+    def draw_outlines(self, canvas: Canvas, size: Size, pane: Rectangle, mirror: bool) -> None:
+        for color, (points, ends) in self._outlines.items():
+            inside = placed_points(points + 0.5, size, pane, mirror).astype(np.int32)
+            cv2.polylines(canvas.image, np.split(inside, ends), True, color, max(2, canvas.px(1.6)))
 
     @cached_property
-    def outlines(self) -> dict[Color, tuple[Doubles, Any]]:
+    def _outlines(self) -> dict[Color, tuple[Doubles, Any]]:
         """For each colour all points, and where one outline ends and the next begins."""
         lines = defaultdict(list)
         for one in self.objects:
@@ -110,3 +119,19 @@ class Tally:
             return bgr_color(category_color(int(label) % 5))
         known = label in self.classes
         return bgr_color(category_color(self.classes.index(label)) if known else NO_CATEGORY)
+
+
+def render_tray(image: Image, tally: "Tally") -> Image:
+    """A copy of a picture with its objects outlined and numbered, and their counts."""
+    canvas = Canvas(image.copy())
+    size = size_of(image)
+    tally.draw_outlines(canvas, size, (0, 0, *size), mirror=False)
+    for one in tally.objects:
+        left, top, right, bottom = one.box
+        text = str(one.id)
+        height = 11 if min(right - left, bottom - top) > canvas.px(22) else 6.5
+        x, y = (left + right - canvas.text_width(text, height, True)) // 2, (top + bottom) // 2
+        for shift, color in ((1, INK), (-1, INK), (0, CYAN)):
+            canvas.text(text, x + shift, y + shift, height, color, bold=True)
+    draw_chips(canvas, tally.facts(), None)
+    return canvas.image

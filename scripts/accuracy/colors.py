@@ -9,10 +9,10 @@ import numpy as np
 
 import livecam
 from livecam.cli.console import print_table
-from livecam.color import choosing, count_model
+from livecam.color import count_model, stills
 from livecam.machines.training.evaluation import Rate
 from livecam.options import COLORS
-from livecam.threads import in_order
+from livecam.runtime.threads import parallel_map
 from scripts.reference import data_folder
 from scripts.training.color_counts import photos
 
@@ -28,9 +28,9 @@ def _fewest(image: np.ndarray, quality: float) -> int:
 
 def auto_row(title: str, paths: list, quality: float) -> tuple:
     images = [cv2.imread(str(path)) for path in paths]
-    fewest = np.array(list(in_order(lambda image: _fewest(image, quality), images)))
+    fewest = np.array(list(parallel_map(lambda image: _fewest(image, quality), images)))
     predicted = [count_model.built_in().predict(image, quality) for image in images]
-    with patch.object(choosing, "fit_palette", wraps=choosing.fit_palette) as fit:
+    with patch.object(stills, "fit_palette", wraps=stills.fit_palette) as fit:
         chosen = [len(livecam.quantize(image, "auto", quality=quality).palette) for image in images]
     near = (
         Rate.of(np.abs(ks - fewest) <= np.maximum(2, fewest / 10)) for ks in (predicted, chosen)

@@ -8,7 +8,7 @@ import numpy as np
 
 import livecam
 from livecam.cli.console import print_table
-from livecam.machines.brands.model_file import Knowledge
+from livecam.machines.brands.model import BuiltInModel
 from livecam.machines.detector import Detector
 from livecam.machines.network.finder import Detection
 from livecam.machines.training.evaluation import Rate
@@ -38,14 +38,14 @@ def _cast(fold: int) -> tuple[list[Piece], list[Piece]]:
     return own, visitors + others[: OF_OTHER_MAKES * len(own)]
 
 
-def _knowledge(fold: int, cast: list[Piece]) -> Knowledge:
+def _knowledge(fold: int, cast: list[Piece]) -> BuiltInModel:
     """Taught names are fitted against the reference photos, so the cast must leave those."""
-    knowledge, detector = held_out.knowledge_without(fold), Detector.load()
+    built_in, detector = held_out.knowledge_without(fold), Detector.load()
     crops = (detector.crop(piece.image, Detection(piece.box, 1.0)) for piece in cast)
     seen = np.array([detector.view(crop, with_lettering=False).embedding for crop in crops])
-    cosines = knowledge.background[:, : seen.shape[1]] @ seen.T
+    cosines = built_in.background[:, : seen.shape[1]] @ seen.T
     unseen = cosines.max(axis=1) < _SAME_PHOTO_COSINE
-    return replace(knowledge, background_levels=knowledge.background_levels[unseen])
+    return replace(built_in, background_levels=built_in.background_levels[unseen])
 
 
 def _scanned(fold: int, name: str, cast: list[Piece], folder: Path, **options) -> list:

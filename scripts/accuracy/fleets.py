@@ -13,7 +13,7 @@ from livecam.machines.brands.namer import NO_MACHINE, Namer
 from livecam.machines.detector import Detector
 from livecam.machines.training.evaluation import Answer, Rate
 from livecam.machines.training.photos import FOLDS, MAIN_BRANDS
-from livecam.teaching.lessons import LEAST_PHOTOS
+from livecam.teaching.examples import LEAST_PHOTOS
 from scripts.accuracy import held_out
 from scripts.accuracy.photos import rates
 from scripts.training.examples import all_models, examples
@@ -24,22 +24,22 @@ MAKES = "gomselmash", "landini", "mccormick", "jcb", "sonalika", "steyr"
 def _ignorant(namer: Namer) -> Namer:
     kept = [e.clean[0] for e in examples() if e.photo.name not in (*MAKES, NO_MACHINE)]
     background = np.array([features_of(view) for view in kept])
-    knowledge = replace(namer.knowledge, background_levels=background, background_scales=1.0)
+    built_in = replace(namer.built_in, background_levels=background, background_scales=1.0)
     catalogue = reduce(Catalogue.without, MAKES, namer.catalogue)
-    return replace(namer, knowledge=knowledge, catalogue=catalogue)
+    return replace(namer, built_in=built_in, catalogue=catalogue)
 
 
 def _trial(only: bool, fold: int) -> tuple[list[Answer], list[Answer]]:
     """The other brands' photos must be new to the model too, so each trial takes one fold's."""
     others = [e for e in examples() if e.photo.name in MAIN_BRANDS and e.fold == fold]
-    random, lessons, tests = np.random.default_rng(fold), [], []
+    random, shown, tests = np.random.default_rng(fold), [], []
     for make in MAKES:
         own = list(random.permutation([e for e in examples() if e.photo.name == make]))
-        lessons, tests = lessons + own[:LEAST_PHOTOS], tests + own[LEAST_PHOTOS:]
+        shown, tests = shown + own[:LEAST_PHOTOS], tests + own[LEAST_PHOTOS:]
     namer = _ignorant(held_out.of_fold(fold).namer)
-    views = [[*lesson.clean, *lesson.altered[:-1]] for lesson in lessons]
+    views = [[*example.clean, *example.altered[:-1]] for example in shown]
     taught = fleet.fit(
-        [replace(one.photo, source=str(one.photo.path)) for one in lessons], views, namer
+        [replace(one.photo, source=str(one.photo.path)) for one in shown], views, namer
     )
     detector = Detector(all_models(), replace(namer, taught=taught, only_taught=only))
     own, rest = (

@@ -6,16 +6,16 @@ from functools import cache
 from unittest.mock import patch
 
 from livecam.machines import detector
-from livecam.machines.brands.model_file import Knowledge, built_in_knowledge
+from livecam.machines.brands.model import BuiltInModel, built_in_model
 from livecam.machines.detector import Detector
 
 
-def knowledge_without(fold: int) -> Knowledge:
-    return replace(built_in_knowledge(), model=built_in_knowledge().held_out[fold])
+def knowledge_without(fold: int) -> BuiltInModel:
+    return replace(built_in_model(), model=built_in_model().held_out[fold])
 
 
-def as_built_in(knowledge: Knowledge) -> AbstractContextManager:
-    return patch.object(detector, "built_in_knowledge", lambda: knowledge)
+def as_built_in(built_in: BuiltInModel) -> AbstractContextManager:
+    return patch.object(detector, "built_in_model", lambda: built_in)
 
 
 @cache

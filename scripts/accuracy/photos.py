@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from livecam.cli.console import print_table
-from livecam.cli.evaluate import MEASURES
+from livecam.cli.machines import MEASURES
 from livecam.machines.brands.namer import NO_MACHINE
 from livecam.machines.detector import Detector
 from livecam.machines.training import evaluation

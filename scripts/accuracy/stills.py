@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 
 import livecam
-from livecam import boxes
 from livecam.cli.console import print_table
-from livecam.images import resized, size_of
+from livecam.imaging import boxes
+from livecam.imaging.images import resized, size_of
 from livecam.machines.detector import Detector
 from livecam.machines.network import finder
 from livecam.machines.training.evaluation import Answer, Rate
 from livecam.machines.training.photos import MAIN_BRANDS, Photo
-from livecam.threads import in_order
+from livecam.runtime.threads import parallel_map
 from scripts.accuracy import held_out
 from scripts.accuracy.photos import rates
 from scripts.reference import data_folder, farm_photos
@@ -35,7 +35,7 @@ class Stage:
             return found and piece.with_machine(found.box)
 
         branded = [photo for photo in photos if photo.name in MAIN_BRANDS]
-        self.machines = list(filter(None, in_order(boxed, branded)))
+        self.machines = list(filter(None, parallel_map(boxed, branded)))
         with livecam.open_source(data_folder() / "video/signer_webcam.mkv") as webcam:
             self._rooms = [
                 resized(frame.image[60:420], SIZE) for frame in webcam if frame.index % 20 == 0
@@ -102,7 +102,7 @@ def _row(title: str, build: Callable, pieces: list[Piece]) -> tuple:
             )
         return outcomes
 
-    outcomes = [outcome for scene in in_order(judge, range(len(pieces))) for outcome in scene]
+    outcomes = [outcome for scene in parallel_map(judge, range(len(pieces))) for outcome in scene]
     return title, Rate.of(iou >= 0.5 for iou, _ in outcomes), *rates([a for _, a in outcomes])
 
 

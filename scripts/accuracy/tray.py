@@ -9,9 +9,10 @@ from sklearn.model_selection import GroupKFold, train_test_split
 from livecam import tray
 from livecam.cli.console import print_table
 from livecam.machines.training.evaluation import Rate
-from livecam.threads import in_order
-from livecam.tray import describing, learners
-from livecam.tray.samples import Samples, read_samples
+from livecam.runtime.threads import parallel_map
+from livecam.tray.learn import learners
+from livecam.tray.learn.samples import Samples, read_samples
+from livecam.tray.measure import descriptors
 from scripts.reference import data_folder
 
 BEANS, RICE, DRAWN = "beans/Dry_Bean_Dataset.csv", "grains/rice_varieties", "shapes/hand_drawn"
@@ -40,7 +41,7 @@ def counts() -> None:
 
 
 def _samples(name: str) -> Samples:
-    families = describing.checked_families(None)
+    families = descriptors.checked_families(None)
     return read_samples(data_folder() / name, families, None, labelled=True).of_families(families)
 
 
@@ -88,7 +89,9 @@ def _single_splits() -> None:
         scores = np.array(
             [
                 right.mean()
-                for right, _ in in_order(lambda s, name=learner: _judged(samples, name, *s), splits)
+                for right, _ in parallel_map(
+                    lambda s, name=learner: _judged(samples, name, *s), splits
+                )
             ]
         )
         rows.append(

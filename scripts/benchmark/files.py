@@ -5,12 +5,12 @@ import sys
 import numpy as np
 
 from livecam.cli.console import print_table
-from livecam.options import CRF
-from livecam.sinks.clip import X264_OPTIONS
+from livecam.options import OutputOptions
+from livecam.sinks.encoder import X264_OPTIONS
 from scripts.benchmark import tools
 from scripts.reference import WORK
 
-ENCODER = f"-c:v libx264 -pix_fmt yuv420p -crf {CRF.default}".split()
+ENCODER = f"-c:v libx264 -pix_fmt yuv420p -crf {OutputOptions.crf}".split()
 ENCODER += [word for name, value in X264_OPTIONS.items() for word in (f"-{name}", value)]
 PALETTES = {
     "a palette for each frame": "palettegen=7:0:stats_mode=single[p];[b][p]paletteuse=none:new=1",

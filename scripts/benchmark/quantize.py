@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from livecam.cli.console import print_table
-from livecam.images import category_color
-from livecam.reports.plots import plotting
+from livecam.imaging.images import category_color
+from livecam.reports.pages import plotting
 from scripts.benchmark import peers, tools
 from scripts.reference import data_folder
 

@@ -8,12 +8,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import livecam
-from livecam import threads
 from livecam.cli.console import print_table
 from livecam.cli.run import SAMPLE
-from livecam.options import Effect, Method, View
-from livecam.overlay.views import Look, render
-from livecam.pipeline import Pipeline, Settings
+from livecam.options import Effect, Method, PipelineOptions, RenderOptions, View
+from livecam.overlay.views import natural_size, render
+from livecam.pipeline import Pipeline
+from livecam.runtime import threads
 from scripts.benchmark import peers, tools
 from scripts.benchmark.quantize import milliseconds
 
@@ -41,7 +41,7 @@ def _footage() -> dict[str, list]:
 
 def _quantizer(footage: dict[str, list]) -> None:
     rows = []
-    with ThreadPoolExecutor(1, initializer=threads.confine) as alone:
+    with ThreadPoolExecutor(1, initializer=threads.use_one_core) as alone:
         for name, images in footage.items():
             cells = []
             for colors in COUNTS:
@@ -56,13 +56,13 @@ def _quantizer(footage: dict[str, list]) -> None:
 
 
 def _per_frame(images: list, view: View = View.QUANTIZED, **options) -> str:
-    look, there_and_back = Look(view), (images + images[::-1]) * 2
-    with Pipeline(Settings(**{"detector": "off", **options})) as pipeline:
+    look, there_and_back = RenderOptions(view=view), (images + images[::-1]) * 2
+    with Pipeline(PipelineOptions(**{"detector": "off", **options})) as pipeline:
         pipeline.warm_up()
         began = time.perf_counter()
         for index, image in enumerate(there_and_back):
             result = pipeline.step(livecam.Frame(image, index / 30))
-            render(result, look, look.natural_size(result))
+            render(result, look, natural_size(result, look))
     return f"{1000 * (time.perf_counter() - began) / len(there_and_back):.1f}"
 
 

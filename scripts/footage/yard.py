@@ -14,8 +14,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from livecam import boxes
-from livecam.images import Size, resized, scaled, size_of
+from livecam.imaging import boxes
+from livecam.imaging.images import Size, resized, scaled, size_of
 from scripts.accuracy.stills import Stage
 from scripts.reference import WORK
 from scripts.training import scenes

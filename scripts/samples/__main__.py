@@ -7,9 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from livecam.files.targets import Target
 from livecam.frame import Frame
 from livecam.sinks.recorder import Recorder
-from livecam.sinks.target import Target
 from livecam.sources.source import Reader
 from scripts.samples.brush import SHEET, rgb
 from scripts.samples.machines import Livery, combine, tractor

@@ -7,8 +7,7 @@ import safetensors.numpy
 
 from livecam.machines.brands.cues import Prompts, features_of
 from livecam.machines.brands.makes import built_in_catalogue
-from livecam.machines.brands.model import BrandModel
-from livecam.machines.brands.model_file import BUILT_IN, Knowledge, to_bytes
+from livecam.machines.brands.model import BUILT_IN, BrandModel, BuiltInModel, to_bytes
 from livecam.machines.brands.namer import Namer
 from livecam.machines.training.photos import FOLDS, NO_MACHINE, digest
 from scripts.reference import WORK, farm_photos, folds_by_source, is_for_fitting
@@ -36,9 +35,9 @@ def main() -> None:
     scales = np.abs(background).max(axis=0).clip(1e-6) / 127
     folds = {digest(photo.path): folds_by_source()[photo.source] for photo in farm_photos()}
     levels = np.rint(background / scales).astype(np.int8)
-    knowledge = Knowledge(prompts, models[0], models[1:], folds, levels, scales)
+    built_in = BuiltInModel(prompts, models[0], models[1:], folds, levels, scales)
 
-    namers = [Namer(knowledge, model, built_in_catalogue()) for model in knowledge.held_out]
+    namers = [Namer(built_in, model, built_in_catalogue()) for model in built_in.held_out]
     outcomes = outcomes_of_teaching(examples(), namers)
 
     def completed(model: BrandModel, folds: Folds) -> BrandModel:
@@ -46,7 +45,7 @@ def main() -> None:
         return replace(model, calibration=calibration)
 
     shipped, *held_out = map(completed, models, choices)
-    BUILT_IN.write_bytes(to_bytes(replace(knowledge, model=shipped, held_out=held_out)))
+    BUILT_IN.write_bytes(to_bytes(replace(built_in, model=shipped, held_out=held_out)))
 
 
 if __name__ == "__main__":

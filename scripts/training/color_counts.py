@@ -5,9 +5,9 @@ import numpy as np
 
 import livecam
 from livecam.color import count_model
-from livecam.color.quantization import mean_error, psnr
+from livecam.color.palettes import mean_error, psnr
 from livecam.machines.training.photos import read_folder, split_by_source
-from livecam.threads import in_order
+from livecam.runtime.threads import parallel_map
 from scripts.reference import data_folder
 
 COUNTS = 2, 4, 8, 16, 32, 64, 128, 256
@@ -29,7 +29,7 @@ def _examples(path) -> list[tuple[np.ndarray, int]]:
 
 
 def main() -> None:
-    examples = [example for some in in_order(_examples, photos(True)[::4]) for example in some]
+    examples = [example for some in parallel_map(_examples, photos(True)[::4]) for example in some]
     rows, counts = map(np.array, zip(*examples, strict=True))
     blank = count_model.CountModel([0.0] * count_model.STATISTICS)
     count_model.BUILT_IN.write_bytes(blank.refitted(rows, counts, 0.1).to_bytes())

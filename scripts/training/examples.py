@@ -8,9 +8,9 @@ from functools import cache
 import numpy as np
 from rich.progress import track
 
-from livecam.images import Size, size_of
-from livecam.machines import augment, paint
-from livecam.machines.brands import features
+from livecam.imaging.images import Size, size_of
+from livecam.machines import paint
+from livecam.machines.brands import augment, features
 from livecam.machines.brands.features import View
 from livecam.machines.detector import Examination
 from livecam.machines.network import finder
@@ -18,8 +18,8 @@ from livecam.machines.network.mobilenet import MobileNet
 from livecam.machines.network.models import Models, shared_models
 from livecam.machines.network.weights import ALL_WEIGHTS, MOBILENET
 from livecam.machines.training.photos import NO_MACHINE, UNLABELLED, Photo
+from livecam.runtime.threads import parallel_map
 from livecam.sources.pictures import read_picture
-from livecam.threads import in_order
 from scripts.reference import WORK, farm_photos, folds_by_source
 
 KEPT = WORK / "examples.pickle"
@@ -92,7 +92,7 @@ def all_examples() -> list[Example]:
     newest_finder = max(path.stat().st_mtime for path in WORK.glob("finder-*.safetensors"))
     if not KEPT.exists() or KEPT.stat().st_mtime < newest_finder:
         photos = farm_photos()
-        found = list(track(in_order(example_of, photos), "Viewing", len(photos)))
+        found = list(track(parallel_map(example_of, photos), "Viewing", len(photos)))
         KEPT.write_bytes(pickle.dumps(found))
     return pickle.loads(KEPT.read_bytes())
 

@@ -13,9 +13,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from livecam import boxes
-from livecam.images import size_of
-from livecam.machines import augment
+from livecam.imaging import boxes
+from livecam.imaging.images import size_of
+from livecam.machines.brands import augment
 from livecam.machines.network.mobilenet import CELL, FINDER, MobileNet
 from livecam.machines.network.models import shared_models
 from livecam.machines.network.weights import MOBILENET

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 import safetensors.numpy
 
-from livecam import boxes
-from livecam.images import Image, size_of
+from livecam.imaging import boxes
+from livecam.imaging.images import Image, size_of
 from livecam.machines.network.models import shared_models
 from livecam.machines.training.photos import NO_MACHINE
 from scripts.reference import WORK, farm_photos, key_of

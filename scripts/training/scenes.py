@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from livecam import boxes
-from livecam.boxes import Box
-from livecam.images import Image, Size, resized, scaled, size_of
+from livecam.imaging import boxes
+from livecam.imaging.boxes import Box
+from livecam.imaging.images import Image, Size, resized, scaled, size_of
 from livecam.machines.training.photos import NO_MACHINE, Photo
 from scripts.reference import WORK, farm_photos, folds_by_source, key_of
 

@@ -14,7 +14,7 @@ from livecam.machines.brands.features import View
 from livecam.machines.brands.namer import Namer
 from livecam.machines.brands.taught import Sample, fit_names
 from livecam.machines.training.photos import NO_MACHINE, UNLABELLED, Photo
-from livecam.teaching.lessons import LEAST_PHOTOS
+from livecam.teaching.examples import LEAST_PHOTOS
 from scripts.reference import is_for_fitting
 from scripts.training import regression
 from scripts.training.examples import Example
@@ -47,11 +47,11 @@ def outcomes_of_teaching(examples: list[Example], namers: list[Namer]) -> list[O
     def some(chosen: Iterable[Example]) -> list[Example]:
         return list(random.permutation(list(chosen)))[:STRANGERS]
 
-    def trial(lessons: list[Views], own: Views, alike: list[Example], unseen: Callable) -> None:
+    def trial(examples: list[Views], own: Views, alike: list[Example], unseen: Callable) -> None:
         strangers = some(e for e in branded if e.photo.name != make)
         tests = {OWN: own, LOOKALIKES: _views(alike), OTHERS: _views(strangers)}
         background = np.array([features_of(e.clean[0]) for e in machines if not unseen(e.photo)])
-        outcomes.extend(_trial(lessons, tests, namers[group[0].fold], background, group[0].fold))
+        outcomes.extend(_trial(examples, tests, namers[group[0].fold], background, group[0].fold))
 
     for (make, source), group in groups.items():
         if len(group) < LEAST_PHOTOS:
@@ -64,14 +64,14 @@ def outcomes_of_teaching(examples: list[Example], namers: list[Namer]) -> list[O
             return photo.source == source
 
         for one in some(group)[:2]:
-            *lessons, own = random.permutation([*one.clean, *one.altered[:-1]])
-            trial([[view] for view in lessons], [own], elsewhere + neighbours, of_source)
+            *examples, own = random.permutation([*one.clean, *one.altered[:-1]])
+            trial([[view] for view in examples], [own], elsewhere + neighbours, of_source)
         for pool, alike, unseen in (
             (some(group), elsewhere + neighbours, of_source),
             (of_make, neighbours, lambda photo, make=make: photo.name == make),
         ):
-            lessons = [[*e.clean, *e.altered[:-1]] for e in pool[:LEAST_PHOTOS]]
-            trial(lessons, _views(pool[LEAST_PHOTOS:]), alike, unseen)
+            examples = [[*e.clean, *e.altered[:-1]] for e in pool[:LEAST_PHOTOS]]
+            trial(examples, _views(pool[LEAST_PHOTOS:]), alike, unseen)
     return outcomes
 
 
@@ -80,7 +80,7 @@ def _views(examples: list[Example]) -> Views:
     return [e.altered[0] if index % 4 == 3 else e.clean[0] for index, e in enumerate(examples)]
 
 
-def _trial(lessons: list[Views], tests: dict, namer: Namer, background: np.ndarray, fold: int):
+def _trial(examples: list[Views], tests: dict, namer: Namer, background: np.ndarray, fold: int):
     samples = [
         Sample(
             "taught",
@@ -88,7 +88,7 @@ def _trial(lessons: list[Views], tests: dict, namer: Namer, background: np.ndarr
             np.array(list(map(features_of, views))),
             namer.posterior(views[0]).makes,
         )
-        for number, views in enumerate(lessons)
+        for number, views in enumerate(examples)
     ]
     (taught,) = fit_names(samples, {"taught": None}, namer.makes, background)
     for weight, views in tests.items():

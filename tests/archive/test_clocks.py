@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from livecam.archive.clocks import clock_of, later
-from livecam.sources.stream_time import recorded_at
+from livecam.sources.video import recorded_at
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from pytest import approx
 
 import livecam
 from livecam.cli import main
-from livecam.machines.tracking import visit as visits
+from livecam.machines.tracking import joining
 from tests.archive.footage import RATE, crossing, film, listed, yard
 from tests.support import (
     cli,
@@ -111,7 +111,7 @@ def test_it_stops_with_a_whole_clip_before_the_disk_is_full(monkeypatch, capsys)
 
 
 def test_visits_that_have_left_memory_are_all_listed(monkeypatch):
-    monkeypatch.setattr(visits, "CANDIDATES", 1)
+    monkeypatch.setattr(joining, "JOINABLE_TRACKS", 1)
     monkeypatch.setattr("gc.freeze", lambda: None)
     film("yard.mp4", yard(62, *(crossing("claas", t, t + 4) for t in range(4, 60, 12))))
     with pytest.raises(SystemExit, match="0"):

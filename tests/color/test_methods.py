@@ -12,9 +12,9 @@ from sklearn.cluster import BisectingKMeans, KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 import livecam
-from livecam.color import refitting
-from livecam.color.quantization import mean_error, psnr
-from livecam.color.warm import WarmPalette
+from livecam.color.palettes import mean_error, psnr
+from livecam.color.video import refitting
+from livecam.color.video.warm import WarmPalette
 from livecam.options import Method
 from tests.support import SAMPLES, cli, log_lines, refusal, sample, squared_error, wait_for
 
@@ -249,7 +249,7 @@ def test_the_options_of_kmeans_leave_it_following_a_video(option):
     for level in np.linspace(1, 0.7, 25):
         image = (sample() * level).astype(np.uint8)
         result = quantizer.quantize(image, reserved=[(1, 2, 250)])
-    assert isinstance(quantizer._keeper, WarmPalette)
+    assert isinstance(quantizer._fitter, WarmPalette)
     assert [1, 2, 250] in result.palette.tolist()
     fresh = livecam.quantize(image, 6).image
     assert squared_error(image, result.image) < 1.1 * squared_error(image, fresh)

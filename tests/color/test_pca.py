@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from livecam import PcaCompressor
-from tests.color.test_apply import random_image
+from tests.color.kernels.test_apply import random_image
 from tests.support import sample
 
 

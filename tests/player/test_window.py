@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
+from livecam.player.window import Window
 from tests.sources.servers import mjpeg_camera
 from tests.support import (
     SAMPLES,
@@ -187,3 +188,14 @@ def test_without_a_display_it_goes_on_or_explains(display, monkeypatch):
     assert len(decoded("a.mp4")) == 50
     with mjpeg_camera() as server:
         assert "no display" in refusal(server.url, *OFF)
+
+
+@pytest.mark.usefixtures("desktop")
+def test_a_window_that_fails_says_why(monkeypatch):
+    Path("broken").mkdir()
+    Path("broken/screeninfo.py").write_text("raise RuntimeError('the driver is on fire')")
+    monkeypatch.syspath_prepend("broken")
+    with Window("title") as window:
+        assert not window.opened()
+        assert "RuntimeError: the driver is on fire" in window.failure()
+        assert "display" not in window.failure()

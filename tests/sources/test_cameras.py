@@ -5,7 +5,8 @@ import cv2
 import pytest
 
 import livecam
-from livecam import SourceError, system
+from livecam import SourceError
+from livecam.runtime import system
 from livecam.sources import camera
 from tests.sources.servers import Cameras
 from tests.support import wait_for

@@ -42,7 +42,7 @@ def test_a_slow_consumer_gets_the_newest_frame_and_drops_are_counted():
 
 @pytest.mark.parametrize("trouble", ["stalled", "down"])
 def test_a_stream_comes_back_by_itself(trouble, monkeypatch, caplog):
-    monkeypatch.setattr(containers, "TIMEOUT", 1.0)
+    monkeypatch.setattr(containers, "TIMEOUT_SECONDS", 1.0)
     with mjpeg_camera() as server, livecam.open_source(server.url) as source:
         before = next(source)
         server.state = trouble
@@ -94,7 +94,7 @@ def test_live_hls_is_played_at_its_own_pace_and_not_in_bursts():
 
 
 def test_the_last_segments_of_a_dead_hls_camera_are_played_once(monkeypatch):
-    monkeypatch.setattr(containers, "TIMEOUT", 1.0)
+    monkeypatch.setattr(containers, "TIMEOUT_SECONDS", 1.0)
     clip = numbered_clip(frames=100, options="-g 25 -sc_threshold 0")
     hls = "-c copy -f hls -hls_time 1 -hls_flags omit_endlist"
     ffmpeg(f"-i {clip} {hls} later.m3u8")
@@ -111,14 +111,14 @@ def test_the_last_segments_of_a_dead_hls_camera_are_played_once(monkeypatch):
 
 
 def test_sound_alone_does_not_keep_a_stream_alive(monkeypatch, caplog):
-    monkeypatch.setattr(containers, "TIMEOUT", 1.0)
+    monkeypatch.setattr(containers, "TIMEOUT_SECONDS", 1.0)
     ffmpeg(f"-i {numbered_clip()} -f lavfi -i sine=d=60 -c:v copy -b:a 64k a.ts")
     with transport_stream(Path("a.ts"), 60) as url, livecam.open_source(url):
         wait_for(lambda: "no picture in time; reconnecting" in caplog.text, 30)
 
 
 def test_one_timeout_is_enough_to_lose_a_stream(monkeypatch):
-    monkeypatch.setattr(containers, "TIMEOUT", 2.0)
+    monkeypatch.setattr(containers, "TIMEOUT_SECONDS", 2.0)
     with (
         transport_stream(numbered_clip("a.ts", 75), 3) as url,
         livecam.open_source(url) as source,

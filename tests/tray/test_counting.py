@@ -12,8 +12,8 @@ from pytest import approx
 
 import livecam
 from livecam import tray as api
-from livecam.tray.counting import Sorter
-from livecam.tray.measuring import MEASURES
+from livecam.tray.counting import TrayCounter
+from livecam.tray.measure.geometry import MEASURES
 from tests.support import cli, encode, refusal
 from tests.tray.trays import BEANS, BLUE, tray
 
@@ -178,8 +178,8 @@ def test_the_command_saves_pictures_and_rows_in_millimetres():
 
 
 def test_in_video_a_tray_is_counted_again_as_soon_as_one_grain_is_added(monkeypatch):
-    counted, count = [], Sorter.count
-    monkeypatch.setattr(Sorter, "count", lambda *job: counted.append(1) or count(*job))
+    counted, count = [], TrayCounter.count
+    monkeypatch.setattr(TrayCounter, "count", lambda *job: counted.append(1) or count(*job))
     encode([tray(["lentil"] * n, zoom=0.5) for n in [9] * 10 + [10] * 10], "in.mp4", "-crf 12")
     results = livecam.process("in.mp4", detector="off", effects="tray")
     assert [result.marks.tray.count for result in results] == [9] * 10 + [10] * 10

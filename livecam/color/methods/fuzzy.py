@@ -3,42 +3,43 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from livecam.color.methods.restarts import searched_part, seeded
-from livecam.color.recipe import Recipe
+from livecam.color.kernels.kmeans import seeded
+from livecam.color.methods.restarts import searched_part
 from livecam.errors import UsageError
-from livecam.images import Colors, Floats, Image, checked_image
-from livecam.jit import kernel
-from livecam.options import CUTOFF, FUZZINESS
+from livecam.imaging.images import Colors, Floats, Image, checked_image
+from livecam.options import MethodOptions, PaletteOptions
+from livecam.runtime.jit import kernel
 
 MOST_MEMBERSHIPS = 1 << 29
 _NEAR = np.float32(1e-12)
 
 
-def c_means(batch: Floats, count: int, recipe: Recipe, start: Floats | None) -> Floats:
-    part, before = searched_part(batch, count), np.inf
-    centers = seeded(part, count, np.random.default_rng(recipe.seed)) if start is None else start
-    for _ in range(recipe.max_iter):
+def c_means(batch: Floats, count: int, options: PaletteOptions, start: Floats | None) -> Floats:
+    part = searched_part(batch, count)
+    before = np.inf
+    centers = seeded(part, count, np.random.default_rng(options.seed)) if start is None else start
+    for _ in range(options.max_iter):
         distances = _squared_distances(part, centers)
-        weights = _grades(distances, recipe) ** np.float32(recipe.fuzziness)
+        weights = _grades(distances, options) ** np.float32(options.fuzziness)
         totals = weights.sum(axis=1, keepdims=True)
         centers = np.where(totals > 0, weights @ part.T / np.maximum(totals, 1e-35), centers)
         objective = float(np.vdot(weights, distances))
-        if abs(before - objective) < recipe.tolerance * objective or not objective:
+        if abs(before - objective) < options.tolerance * objective or not objective:
             break
         before = objective
     return centers
 
 
-def grades(batch: Floats, centers: Floats, recipe: Recipe) -> Floats:
+def grades(batch: Floats, centers: Floats, options: PaletteOptions) -> Floats:
     """A row for each centre."""
-    return _grades(_squared_distances(batch, centers), recipe)
+    return _grades(_squared_distances(batch, centers), options)
 
 
-def _grades(distances: Floats, recipe: Recipe) -> Floats:
+def _grades(distances: Floats, options: PaletteOptions) -> Floats:
     # Relative to the nearest centre, so that no power overflows.
-    shares = (distances.min(axis=0) / distances) ** np.float32(1 / (recipe.fuzziness - 1))
-    if recipe.cutoff:
-        shares[(shares < recipe.cutoff * shares.sum(axis=0)) & (shares < 1)] = 0
+    shares = (distances.min(axis=0) / distances) ** np.float32(1 / (options.fuzziness - 1))
+    if options.cutoff:
+        shares[(shares < options.cutoff * shares.sum(axis=0)) & (shares < 1)] = 0
     return np.asarray(shares / shares.sum(axis=0))
 
 
@@ -56,21 +57,27 @@ def _squared_distances(batch: Floats, centers: Floats) -> Floats:
 def memberships(
     image: Image,
     palette: Colors,
-    fuzziness: float = FUZZINESS.default,
-    cutoff: float = CUTOFF.default,
+    fuzziness: float = MethodOptions.fuzziness,
+    cutoff: float = MethodOptions.cutoff,
 ) -> NDArray[np.float32]:
-    """Height x width x colours. Each pixel's memberships add up to 1.
+    """How much each pixel belongs to each colour: height x width x colours, adding up to 1.
 
-    Those below `cutoff` become 0, except for a pixel's largest.
+    Args:
+        image: Height x width x 3, uint8, BGR.
+        palette: Rows of blue, green and red.
+        fuzziness: The exponent of fuzzy c-means; higher spreads a pixel more evenly.
+        cutoff: Memberships below this become 0, except for a pixel's largest.
     """
-    recipe, pixels = Recipe(fuzziness=fuzziness, cutoff=cutoff), checked_image(image).reshape(-1, 3)
+    options = PaletteOptions(fuzziness=fuzziness, cutoff=cutoff)
+    pixels = checked_image(image).reshape(-1, 3)
     centers = np.ascontiguousarray(palette, np.float32)
     if centers.ndim != 2 or centers.shape[1] != 3 or not centers.size:
         raise UsageError(f"a palette must have shape (colours, 3), not {centers.shape}")
     if len(pixels) * len(centers) > MOST_MEMBERSHIPS:
         raise UsageError("these memberships are past the limit of 2 GB; pass a part of the image")
-    result, step = np.empty((len(pixels), len(centers)), np.float32), 1 << 14
+    result = np.empty((len(pixels), len(centers)), np.float32)
+    step = 1 << 14
     for at in range(0, len(pixels), step):
         batch = np.ascontiguousarray(pixels[at : at + step].T, np.float32)
-        result[at : at + step] = grades(batch, centers, recipe).T
+        result[at : at + step] = grades(batch, centers, options).T
     return result.reshape(*image.shape[:2], -1)

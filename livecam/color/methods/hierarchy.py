@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from livecam.images import Doubles
-from livecam.jit import kernel
+from livecam.imaging.images import Doubles
+from livecam.runtime.jit import kernel
 
 Groups = NDArray[np.int64]
 
@@ -21,10 +21,13 @@ def histogram(points: NDArray[Any], most: int = MOST_CELLS) -> tuple[Doubles, Do
 
     Values lie between 0 and 256.
     """
-    cells, weights, side = points.astype(np.float64), np.ones(points.shape[:1]), 1 / 64
+    cells = points.astype(np.float64)
+    weights = np.ones(points.shape[:1])
+    side = 1 / 64
     while True:
         groups = np.unique(cell_codes(cells, side), return_inverse=True)[1]
-        cells, weights = means(cells, weights, groups), np.bincount(groups, weights).astype(float)
+        cells = means(cells, weights, groups)
+        weights = np.bincount(groups, weights).astype(float)
         if len(cells) <= most:
             return cells, weights
         side = max(2.0, 2 * side)
@@ -61,12 +64,15 @@ def groups_after(merges: Doubles, cells: int) -> Groups:
 def _ward_merges(centers_io: Doubles, weights_io: Doubles) -> Doubles:
     """Follows a chain of nearest neighbours until two are each other's, and merges those."""
     size = len(weights_io)
-    merges, chain, length = np.empty((size - 1, 3)), np.zeros(size + 1, np.int64), 1
+    merges = np.empty((size - 1, 3))
+    chain = np.zeros(size + 1, np.int64)
+    length = 1
     costs, gone = np.empty(size), np.zeros(size)
     for step in range(size - 1):
         while True:
             tip = chain[length - 1]
-            (blue, green, red), weight = centers_io[:, tip], weights_io[tip]
+            (blue, green, red) = centers_io[:, tip]
+            weight = weights_io[tip]
             for i in range(size):
                 b, g, r = centers_io[0, i] - blue, centers_io[1, i] - green, centers_io[2, i] - red
                 joint = weight * weights_io[i] / (weight + weights_io[i])
@@ -75,14 +81,16 @@ def _ward_merges(centers_io: Doubles, weights_io: Doubles) -> Doubles:
             nearest = costs.argmin()
             if length > 1 and costs[chain[length - 2]] <= costs[nearest] * (1 + 1e-12):
                 break
-            chain[length], length = nearest, length + 1
+            chain[length] = nearest
+            length = length + 1
         other = chain[length - 2]
         merges[step, 0], merges[step, 1], merges[step, 2] = other, tip, costs[other]
         weights_io[other] += weight
         for axis in range(3):
             shift = centers_io[axis, tip] - centers_io[axis, other]
             centers_io[axis, other] += shift * weight / weights_io[other]
-        gone[tip], length = 1e300, max(1, length - 2)
+        gone[tip] = 1e300
+        length = max(1, length - 2)
     return merges
 
 
@@ -115,7 +123,8 @@ def _best_cut(cells: Doubles, weights: Doubles, members: Groups) -> tuple[float,
     own = weights[members, None]
     centred = cells[members] - (own * cells[members]).sum(axis=0) / own.sum()
     along = np.argsort(centred @ np.linalg.eigh((own * centred).T @ centred)[1][:, -1])
-    sums, below = (own * centred)[along[:-1]].cumsum(axis=0), own[along[:-1], 0].cumsum()
+    sums = (own * centred)[along[:-1]].cumsum(axis=0)
+    below = own[along[:-1], 0].cumsum()
     gains = np.square(sums).sum(axis=1) * (1 / below + 1 / (own.sum() - below))
     cut = gains.argmax() + 1
     return float(gains.max()), members[along[:cut]], members[along[cut:]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from livecam.images import Floats
+from livecam.imaging.images import Floats
 from livecam.machines import paint
 from livecam.machines.brands.features import View
 from livecam.machines.brands.lettering import (
@@ -27,14 +27,14 @@ PROMPT_SCALE = 100
 BAND_LENGTH = 0.3
 _BAND_SHARES = np.array([0.15, 0.4, 0.3, 0.15], np.float32)  # The body is mostly the bonnet.
 # The odds that are left to a make whose paint is wholly absent: machines get repainted.
-_REPAINTED = 0.02
+_REPAINTED_ODDS = 0.02
 # The share of a machine that is coloured: where colour starts to tell, and on a usual machine.
-_LITTLE_COLOUR, _USUAL_COLOUR = 0.05, 0.15
+_LITTLE_COLOR_SHARE, _USUAL_COLOR_SHARE = 0.05, 0.15
 # For each kind of word, the score at which a match is as often chance as not.
 _CHANCE_SCORES = {NAME: 1.5, SERIES: 3.5, MODEL: 2.5}
 # Text beside the machine counts for this much. It counts in full from this level of the mask on.
-_OFF_MACHINE, _ON_MACHINE_MASK = 0.25, 0.4
-_SURELY_READ = 0.9
+_OFF_MACHINE_WEIGHT, _ON_MACHINE_MASK = 0.25, 0.4
+_SURE_CONFIDENCE = 0.9
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def clarity(match: Match) -> float:
 
 
 def _clarity(letters: float, line: Lettering) -> float:
-    place = np.interp(line.on_machine, (0, _ON_MACHINE_MASK), (_OFF_MACHINE, 1))
+    place = np.interp(line.on_machine, (0, _ON_MACHINE_MASK), (_OFF_MACHINE_WEIGHT, 1))
     return float((1 - np.exp(-max(letters, 0) / 2)) * place)
 
 
@@ -150,7 +150,7 @@ class CueReader:
             (
                 _clarity(len(word) - _CHANCE_SCORES[SERIES], line)
                 for word, line in unknown_words(view.lettering, matches)
-                if line.confidence >= _SURELY_READ
+                if line.confidence >= _SURE_CONFIDENCE
             ),
             default=0.0,
         )
@@ -160,10 +160,12 @@ class CueReader:
         coloured = shares[paint.COLOURED].sum()
         # A body has half of all the colour on its machine. A grey one has little colour beside it.
         as_colour = self._colors @ shares / (coloured + 0.01) / 0.5
-        as_grey = (self._colors @ shares / 0.4).clip(0, 1) * max(0.1, 1 - coloured / _USUAL_COLOUR)
+        as_grey = (self._colors @ shares / 0.4).clip(0, 1) * max(
+            0.1, 1 - coloured / _USUAL_COLOR_SHARE
+        )
         seen = np.where(self._is_grey, as_grey, as_colour).clip(0, 1)
         # A make with many liveries is less likely to wear any one of them.
         counts = self._bodies.sum(axis=2)
         suits = np.where(counts, (self._bodies * seen).max(axis=2) / np.sqrt(counts.clip(1)), 0.5)
-        telling = min(1, coloured / _LITTLE_COLOUR)
-        return np.asarray(telling * np.log(suits @ kinds + _REPAINTED), np.float32)
+        reliability = min(1, coloured / _LITTLE_COLOR_SHARE)
+        return np.asarray(reliability * np.log(suits @ kinds + _REPAINTED_ODDS), np.float32)

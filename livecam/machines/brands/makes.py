@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from livecam.errors import ModelError, reason
-from livecam.images import Floats
+from livecam.imaging.images import Floats
 from livecam.machines.network.mobilenet import DATA
 from livecam.machines.paint import BINS, HUES
 

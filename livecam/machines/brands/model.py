@@ -5,20 +5,32 @@ photos. The *calibration* then weighs prompts, correction, paint, lettering and 
 did on sources that the correction had not seen.
 """
 
+import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from livecam.images import Floats
-from livecam.machines.brands.cues import Cues, softmax
+from livecam.files.models import Arrays, read_stored, stored_bytes
+from livecam.imaging.images import Floats
+from livecam.machines.brands.cues import Cues, Prompts, softmax
 from livecam.machines.brands.lettering import MODEL, NAME, SERIES
 from livecam.machines.brands.makes import KINDS
 from livecam.machines.network.finder import sigmoid
+from livecam.machines.network.mobilenet import DATA
 
 # A make's photos are half trusted when they come from this many sources.
 _HALF_TRUSTED_SOURCES = 3
-_UNBUILT = 0.02
+# The odds that are left to a make that builds no machine of this kind.
+_UNBUILT_ODDS = 0.02
+
+BUILT_IN = DATA / "brands.safetensors"
+_KEY = "livecam-built-in-brands"
+_FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -92,7 +104,7 @@ def make_terms(cues: Cues, correction: Correction, rarity: Floats) -> dict[str, 
         "has photos": sources > 0,
         "sources": trust,
         "livery": cues.livery,
-        "builds the kind": np.log(cues.builds + _UNBUILT),
+        "builds the kind": np.log(cues.builds + _UNBUILT_ODDS),
         "rarity": rarity,
         "name": name,
         # A name that misleads, on a sign or an implement, is mostly that of a common make.
@@ -131,7 +143,8 @@ def chance_from(terms: dict[str, float], weights: dict[str, float]) -> float:
 
 def posterior(cues: Cues, model: BrandModel, rarity: Floats, log_prior: Floats) -> Posterior:
     """The model's correction is in the cues' order. `log_prior` is the user's, beside ours."""
-    correction, calibration = model.correction, model.calibration
+    correction = model.correction
+    calibration = model.calibration
     terms = make_terms(cues, correction, rarity)
     logits = log_prior + sum(calibration.makes[key] * values for key, values in terms.items())
     return Posterior(
@@ -139,3 +152,66 @@ def posterior(cues: Cues, model: BrandModel, rarity: Floats, log_prior: Floats) 
         softmax(correction.categories(cues)[: len(KINDS)]),
         softmax(logits),
     )
+
+
+@dataclass(frozen=True, eq=False)
+class BuiltInModel:
+    """All that was learnt from the prompts and the reference photos."""
+
+    prompts: Prompts
+    model: BrandModel
+    held_out: list[BrandModel]
+    """For each fold, a model that has not seen its sources."""
+    folds: dict[str, int]
+    """By a short digest of each photo."""
+    background_levels: NDArray[np.int8]
+    background_scales: Floats
+    fingerprint: str = ""
+
+    @property
+    def background(self) -> Floats:
+        """The features of every machine in the photos: what a taught one is told apart from."""
+        return np.asarray(self.background_levels * self.background_scales)
+
+
+def to_bytes(built_in: BuiltInModel) -> bytes:
+    arrays: Arrays = {
+        "prompts": built_in.prompts.directions.astype(np.float16),
+        "background_levels": built_in.background_levels,
+        "background_scales": built_in.background_scales,
+    }
+    models = []
+    for index, model in enumerate([built_in.model, *built_in.held_out]):
+        correction = asdict(model.correction)
+        for name in ("of_makes", "of_categories"):
+            arrays[f"{name}-{index}"] = correction.pop(name).astype(np.float16)
+        models.append({"correction": correction, "calibration": asdict(model.calibration)})
+    header = {"meanings": built_in.prompts.meanings, "models": models, "folds": built_in.folds}
+    return stored_bytes(_KEY, _FORMAT_VERSION, header, arrays)
+
+
+@cache
+def built_in_model(path: Path = BUILT_IN) -> BuiltInModel:
+    def assembled(header: dict[str, Any], arrays: Arrays) -> BuiltInModel:
+        model, *held_out = (
+            BrandModel(
+                Correction(
+                    of_makes=arrays[f"of_makes-{index}"].astype(np.float32),
+                    of_categories=arrays[f"of_categories-{index}"].astype(np.float32),
+                    **entry["correction"],
+                ),
+                Calibration(**entry["calibration"]),
+            )
+            for index, entry in enumerate(header["models"])
+        )
+        return BuiltInModel(
+            Prompts(arrays["prompts"].astype(np.float32), header["meanings"]),
+            model,
+            held_out,
+            header["folds"],
+            arrays["background_levels"],
+            arrays["background_scales"],
+            hashlib.sha256(path.read_bytes()).hexdigest()[:16],
+        )
+
+    return read_stored(path, _KEY, _FORMAT_VERSION, "livecam's training scripts", assembled)

@@ -11,8 +11,7 @@ from livecam.machines.brands.cues import CueReader, Cues, clarity, softmax
 from livecam.machines.brands.features import View
 from livecam.machines.brands.lettering import SERIES, Lettering, Match, tokens_of
 from livecam.machines.brands.makes import KINDS, Catalogue, find_make, slug
-from livecam.machines.brands.model import BrandModel, Posterior, logit_from, posterior
-from livecam.machines.brands.model_file import Knowledge
+from livecam.machines.brands.model import BrandModel, BuiltInModel, Posterior, logit_from, posterior
 from livecam.machines.brands.taught import TaughtName
 from livecam.machines.machine import Candidate
 
@@ -22,14 +21,15 @@ UNKNOWN = "Unknown"
 # listed name.
 EXPECTED_ODDS = 2.0
 # A name on screen stays until its chance falls this far below the threshold.
-HYSTERESIS = 0.25
+HYSTERESIS_CHANCE = 0.25
 # Two makes are offered when together they pass the threshold, and the first is less than this
 # many times as likely as the second.
 _CLOSE_CALL_ODDS = 2.0
-_LEAST_CANDIDATE, _MOST_CANDIDATES = 0.01, 3
+_LEAST_CANDIDATE_CHANCE = 0.01
+_MOST_CANDIDATES = 3
 # Text is reported when it is read this surely on the machine itself, or matches a known word.
 _LEGIBLE_CONFIDENCE, _LEGIBLE_MASK, _LEGIBLE_CLARITY = 0.9, 0.5, 0.4
-_MOST_LETTERING = 6
+_MOST_LINES = 6
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Verdict:
 
 @dataclass(frozen=True, eq=False)
 class Namer:
-    knowledge: Knowledge
+    built_in: BuiltInModel
     model: BrandModel
     catalogue: Catalogue
     expected: frozenset[str] = frozenset()
@@ -64,7 +64,7 @@ class Namer:
 
     @cached_property
     def _reader(self) -> CueReader:
-        return CueReader(self.knowledge.prompts, self.catalogue)
+        return CueReader(self.built_in.prompts, self.catalogue)
 
     @cached_property
     def _ordered_model(self) -> BrandModel:
@@ -106,7 +106,7 @@ class Namer:
             max([found.presence, *taught.values()]),
             KINDS[found.kinds.argmax()],
             brand,
-            self._title(brand) if brand else self._hedge(candidates),
+            self._title(brand) if brand else self._label_when_unsure(candidates),
             candidates,
             make,
             next(series, None),
@@ -134,7 +134,7 @@ class Namer:
 
     def _leader(self, chances: dict[str, float], shown: str | None) -> str | None:
         best = max(chances, key=chances.__getitem__, default=None)
-        threshold = self.threshold - (HYSTERESIS if best == shown else 0)
+        threshold = self.threshold - (HYSTERESIS_CHANCE if best == shown else 0)
         return best if best and chances[best] >= threshold else None
 
     def _may_show(self, brand: str) -> bool:
@@ -151,13 +151,13 @@ class Namer:
         return [
             Candidate(name, round(chances[name], 3))
             for place, name in enumerate(ranked[:_MOST_CANDIDATES])
-            if place == 0 or chances[name] >= _LEAST_CANDIDATE
+            if place == 0 or chances[name] >= _LEAST_CANDIDATE_CHANCE
         ]
 
     def _title(self, brand: str) -> str:
         return self.catalogue.makes[brand].name if brand in self.catalogue.makes else brand
 
-    def _hedge(self, candidates: Sequence[Candidate]) -> str:
+    def _label_when_unsure(self, candidates: Sequence[Candidate]) -> str:
         if len(candidates) < 2:
             return UNKNOWN
         first, second = candidates[:2]
@@ -203,4 +203,4 @@ def _legible(words: Sequence[Match], lines: Sequence[Lettering]) -> list[str]:
         letters = "".join(tokens_of(line.text))
         if len(letters) > 1 and not any(letters in known for known in texts):
             texts[letters] = line.text.upper()
-    return list(texts.values())[:_MOST_LETTERING]
+    return list(texts.values())[:_MOST_LINES]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from livecam.images import Doubles, Floats
+from livecam.imaging.images import Doubles, Floats
 from livecam.machines.brands.cues import paint_in
 
 RIDGE = 2.0
@@ -112,7 +112,7 @@ def fit_names(
 
 
 def _is_one_machine(name: str, samples: Sequence[Sample], makes: Sequence[str]) -> bool:
-    """A name of the user's own, taught from several views of each visit or occasion."""
+    """A name of the user's own, taught from several views of each sighting or occasion."""
     sources = [sample.source for sample in samples if sample.name == name]
     return name not in makes and len(sources) >= 2 * len(set(sources))
 

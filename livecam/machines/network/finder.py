@@ -4,20 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from livecam import boxes
-from livecam.boxes import Box
-from livecam.images import Floats, Image, Size, resized, size_of
+from livecam.imaging import boxes
+from livecam.imaging.boxes import Box
+from livecam.imaging.images import Floats, Image, Size, resized, size_of
 from livecam.machines.network.mobilenet import CELL, STRIDE, MobileNet
 
 INPUT_PIXELS = 416 * 256
 LEAST_SCORE = 0.2
 MAX_MACHINES = 8
 # Fewer pixels than this along a side hold no machine that could be told from a smudge.
-SMALLEST_SIDE = 10
+SMALLEST_SIDE_PIXELS = 10
 # Four tiles of this part of each side overlap enough to hold a small machine whole.
 TILE_SHARE = 0.58
 # Tiles are for small machines. Anything larger in one may be a piece of a machine.
-_LARGEST_IN_TILE = 0.45
+_LARGEST_SHARE_OF_TILE = 0.45
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,11 @@ def find(network: MobileNet, image: Image) -> list[Detection]:
     cells = network.cells(resized(image, size))
     scale = np.tile(np.divide(size_of(image), size), 2)
     found = (Detection(boxes.clipped(d.box, size) * scale, d.score) for d in detections_in(cells))
-    return [detection for detection in found if boxes.extent(detection.box).min() >= SMALLEST_SIDE]
+    return [
+        detection
+        for detection in found
+        if boxes.extent(detection.box).min() >= SMALLEST_SIDE_PIXELS
+    ]
 
 
 def find_small(network: MobileNet, image: Image, region: Box) -> list[Detection]:
@@ -69,7 +73,7 @@ def find_small(network: MobileNet, image: Image, region: Box) -> list[Detection]
     for detection in find(network, image[top:bottom, left:right]):
         box = detection.box + np.array([left, top, left, top])
         cut = (np.abs(box - (left, top, right, bottom)) < 0.08 * boxes.extent(box)) & inner
-        if not cut.any() and boxes.area(box) < _LARGEST_IN_TILE**2 * boxes.area(region):
+        if not cut.any() and boxes.area(box) < _LARGEST_SHARE_OF_TILE**2 * boxes.area(region):
             found.append(Detection(box, detection.score))
     return found
 
@@ -77,7 +81,8 @@ def find_small(network: MobileNet, image: Image, region: Box) -> list[Detection]
 def detections_in(cells: Floats) -> list[Detection]:
     """Each best remaining cell is a machine, whose box the cells that agree with it vote on."""
     rows, columns = np.nonzero(sigmoid(cells[0]) > LEAST_SCORE / 2)
-    scores, sides = sigmoid(cells[0, rows, columns]), np.exp(cells[1:5, rows, columns].clip(max=4))
+    scores = sigmoid(cells[0, rows, columns])
+    sides = np.exp(cells[1:5, rows, columns].clip(max=4))
     centres = np.stack([columns, rows, columns, rows]) + 0.5
     proposals = (CELL * (centres + sides * [[-1], [-1], [1], [1]])).T
     areas = (proposals[:, 2:] - proposals[:, :2]).prod(axis=1)
@@ -109,10 +114,9 @@ def merged(first: list[Detection], more: list[Detection]) -> list[Detection]:
         ]
         if not twins:
             detections.append(detection)
-        elif (
-            detection.score > (old := detections[twins[0]]).score
-            and boxes.iou(old.box, detection.box) > 0.3
-        ):
+            continue
+        old = detections[twins[0]]
+        if detection.score > old.score and boxes.iou(old.box, detection.box) > 0.3:
             detections[twins[0]] = detection
     return sorted(detections, key=lambda detection: -detection.score)[:MAX_MACHINES]
 

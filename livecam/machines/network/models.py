@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from livecam.errors import WeightsError, reason
-from livecam.machines.network.download import HubUnreachableError, download
 from livecam.machines.network.mobilenet import MobileNet
 from livecam.machines.network.ocr import TextReader
 from livecam.machines.network.siglip import Embedder
@@ -20,13 +19,15 @@ from livecam.machines.network.weights import (
     SIGLIP,
     TEXT_DETECTOR,
     TEXT_RECOGNIZER,
+    HubUnreachableError,
     Weights,
     cache_folder,
+    download,
 )
-from livecam.progress import Progress, logged_progress
+from livecam.runtime.progress import Progress, logged_progress
 
 _NO_LETTERING = "Lettering will not be read, so fewer machines will be named"
-_WITHOUT = {
+_EFFECT_OF_MISSING = {
     MOBILENET: "No machines will be found or named",
     SIGLIP: "Machines will be boxed but not named",
     TEXT_DETECTOR: _NO_LETTERING,
@@ -95,9 +96,9 @@ class Models:
         """One warning, about the model that matters most."""
         worst = next(filter(self.lacks, ALL_WEIGHTS), None)
         is_worker = multiprocessing.parent_process() is not None  # Its parent has told already.
-        if worst and _WITHOUT[worst] not in self._told and not is_worker:
-            self._told.add(_WITHOUT[worst])
-            log.warning("%s: %s", _WITHOUT[worst], self._explanation(worst))
+        if worst and _EFFECT_OF_MISSING[worst] not in self._told and not is_worker:
+            self._told.add(_EFFECT_OF_MISSING[worst])
+            log.warning("%s: %s", _EFFECT_OF_MISSING[worst], self._explanation(worst))
 
     @property
     def is_fetching(self) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from livecam.images import Floats, Image, size_of
+from livecam.imaging.images import Floats, Image, size_of
 from livecam.machines.network.session import open_session
 
 DETECTION_PIXELS = 800 * 600
@@ -19,7 +19,9 @@ SURE_SCORE = 0.95
 _STRIDE, _LINE_HEIGHT = 32, 48
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
-_PIXEL_SCORE, _LINE_SCORE, _UNCLIP_RATIO = 0.2, 0.45, 1.4
+_PIXEL_SCORE = 0.2
+_LINE_SCORE = 0.45
+_UNCLIP_RATIO = 1.4
 _WIDEST_LINE = 12 * _LINE_HEIGHT
 # The recognizer's first classes: CTC's blank, then the Latin script. Its last class is a space.
 _ALPHABET = [
@@ -113,5 +115,6 @@ def _straightened(image: Image, corners: np.ndarray) -> Image:
     width = int(np.clip(_LINE_HEIGHT * length / height, _LINE_HEIGHT / 2, _WIDEST_LINE))
     upright = np.array([[0, 0], [width, 0], [0, _LINE_HEIGHT]], np.float32)
     matrix = cv2.getAffineTransform(corners[[0, 1, 3]].astype(np.float32), upright)
-    size, border = (width, _LINE_HEIGHT), cv2.BORDER_REPLICATE
+    size = (width, _LINE_HEIGHT)
+    border = cv2.BORDER_REPLICATE
     return np.asarray(cv2.warpAffine(image, matrix, size, None, cv2.INTER_CUBIC, border))

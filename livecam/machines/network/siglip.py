@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from livecam.images import Floats, Image, resized
+from livecam.imaging.images import Floats, Image, resized
 from livecam.machines.network.session import cached_graph, open_session
 from livecam.machines.network.weights import SIGLIP
 
@@ -38,7 +38,8 @@ class _Tower:
     """The layers of transformers' `SiglipVisionModel`, with 8-bit matrices."""
 
     def __init__(self, graph: "GraphBuilder", weights: Path) -> None:
-        self._graph, self._path = graph, weights
+        self._graph = graph
+        self._path = weights
         with weights.open("rb") as file:
             self._header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
         # Counting from the end finds the tower in the hub's whole file and in our part of it.

@@ -4,28 +4,28 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import cv2
 import numpy as np
 
-from livecam.images import Floats, Image, resized
+from livecam.imaging import change
+from livecam.imaging.images import Floats, Image
 from livecam.machines.brands import features
 from livecam.machines.brands.features import Crop, View
 from livecam.machines.brands.lettering import cross_checked
 from livecam.machines.brands.namer import Verdict
 from livecam.machines.detector import Detector
-from livecam.machines.tracking.appearance import cosine
+from livecam.machines.paint import cosine
 
 MOST_VIEWS = 5
 _SAME_MACHINE_COSINE = 0.8
 # The pause after a view starts at the first figure, and grows by the factor up to the last.
 FIRST_PAUSE_SECONDS = 0.35
-UNNAMED_GROWTH, UNNAMED_PAUSE_SECONDS = 1.25, 3.0
-SETTLED_GROWTH, SETTLED_PAUSE_SECONDS = 4.0, 60.0
+UNNAMED_GROWTH_FACTOR, UNNAMED_PAUSE_SECONDS = 1.25, 3.0
+SETTLED_GROWTH_FACTOR, SETTLED_PAUSE_SECONDS = 4.0, 60.0
 # A crop this many times as good as any so far ends the pause, and so does one whose paint overlaps
 # the last view's this little: it may be another machine.
-BETTER_QUALITY, OTHER_PAINT_OVERLAP = 1.5, 0.75
+BETTER_QUALITY_FACTOR, OTHER_PAINT_OVERLAP = 1.5, 0.75
 # A crop whose thumbnail differs by fewer levels than this would give the same view again.
-_SAME_PICTURE_LEVELS, _THUMBNAIL = 4, (16, 16)
+_SAME_PICTURE_LEVELS = 4
 # The text detector's own size. A larger crop shows the models no more.
 _FULL_QUALITY_PIXELS = 700
 
@@ -84,16 +84,18 @@ class ViewSchedule:
         self.viewed_at = -math.inf
         self._waiting: Crop | None = None
         self._last: tuple[Image, Floats] | None = None
-        self._best_quality, self._pause = 0.0, FIRST_PAUSE_SECONDS
+        self._best_quality = 0.0
+        self._pause = FIRST_PAUSE_SECONDS
 
     def offer(self, crop: Crop) -> None:
         if self._last and _overlap(crop.bands, self._last[1]) < OTHER_PAINT_OVERLAP:
-            self._waiting, self._pause = crop, FIRST_PAUSE_SECONDS
+            self._waiting = crop
+            self._pause = FIRST_PAUSE_SECONDS
         elif self._is_new(crop) and (
             self._waiting is None or quality_of(crop) >= quality_of(self._waiting)
         ):
             self._waiting = crop
-        if quality_of(crop) > BETTER_QUALITY * self._best_quality:
+        if quality_of(crop) > BETTER_QUALITY_FACTOR * self._best_quality:
             self._pause = FIRST_PAUSE_SECONDS
 
     def is_due(self, time: float, time_lapse: float) -> bool:
@@ -101,22 +103,25 @@ class ViewSchedule:
 
     def take(self, time: float) -> Crop:
         assert self._waiting is not None
-        crop, self._waiting, self.viewed_at = self._waiting, None, time
-        self._last = resized(crop.image, _THUMBNAIL), crop.bands
+        crop = self._waiting
+        self._waiting = None
+        self.viewed_at = time
+        self._last = change.thumbnail(crop.image), crop.bands
         self._best_quality = max(self._best_quality, quality_of(crop))
         return crop
 
     def back_off(self, settled: bool) -> None:
         if settled:
-            self._pause = min(SETTLED_GROWTH * self._pause, SETTLED_PAUSE_SECONDS)
+            self._pause = min(SETTLED_GROWTH_FACTOR * self._pause, SETTLED_PAUSE_SECONDS)
         else:
-            self._pause = min(UNNAMED_GROWTH * self._pause, UNNAMED_PAUSE_SECONDS)
+            self._pause = min(UNNAMED_GROWTH_FACTOR * self._pause, UNNAMED_PAUSE_SECONDS)
 
     def _is_new(self, crop: Crop) -> bool:
         if self._last is None:
             return True
-        change = cv2.norm(resized(crop.image, _THUMBNAIL), self._last[0], cv2.NORM_L1)
-        return change / self._last[0].size >= _SAME_PICTURE_LEVELS
+        return (
+            change.difference(change.thumbnail(crop.image), self._last[0]) >= _SAME_PICTURE_LEVELS
+        )
 
 
 def _overlap(first: Floats, second: Floats) -> float:

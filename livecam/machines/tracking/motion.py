@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from livecam import boxes
-from livecam.boxes import Box
-from livecam.images import Doubles, Size
+from livecam.imaging import boxes
+from livecam.imaging.boxes import Box
+from livecam.imaging.images import Doubles, Size
 
 # Standard deviations, in shares of the box's own size. Those of change are for one second.
 DETECTION_ERROR = 0.1
-RESHAPING, ACCELERATION, FLOW_DRIFT = 0.12, 0.15, 0.2
+RESHAPING = 0.12
+ACCELERATION = 0.15
+FLOW_DRIFT = 0.2
 # A fast machine changes its speed by more: by this share of it within the time of crossing itself.
 SPEED_CHANGE = 0.3
 # A new machine may be crossing this share of the frame, or its own length, in a second.
@@ -21,7 +23,7 @@ _PARKED_SPEED = 0.06  # In its own lengths a second.
 _FLOW_SECONDS = 0.3
 # A side that is this near the frame's edge is where the frame cuts the machine off.
 _EDGE_SHARE = 0.02
-_DRIVES = np.tile(np.eye(2), (2, 1))  # Which part of the velocity moves each side.
+_VELOCITY_TO_SIDES = np.tile(np.eye(2), (2, 1))  # Which part of the velocity moves each side.
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,37 +77,42 @@ class Motion:
 
     def predicted(self, seconds: float, time_lapse: float = 1.0) -> "Motion":
         step = np.eye(6)
-        step[:4, 4:] = seconds * _DRIVES
+        step[:4, 4:] = seconds * _VELOCITY_TO_SIDES
         size = _size(self.box)
         rate = size**2 * (ACCELERATION**2 * time_lapse**3 + SPEED_CHANGE**2 * self.speed**3)
-        pushes = np.vstack([_DRIVES * seconds / 2, np.eye(2)])
+        pushes = np.vstack([_VELOCITY_TO_SIDES * seconds / 2, np.eye(2)])
         noise = rate * seconds * pushes @ pushes.T
-        noise[:4, :4] += rate * seconds**3 / 12 * _DRIVES @ _DRIVES.T
+        noise[:4, :4] += rate * seconds**3 / 12 * _VELOCITY_TO_SIDES @ _VELOCITY_TO_SIDES.T
         noise[:4, :4] += (RESHAPING * size) ** 2 * seconds * time_lapse * np.eye(4)
         return Motion(step @ self.state, step @ self.covariance @ step.T + noise, self.frame)
 
     def shifted(self, shift: Doubles, seconds: float) -> "Motion":
         """In place of a prediction, where optical flow has seen how far it went."""
-        size, share = _size(self.box), min(1, seconds / _FLOW_SECONDS)
+        size = _size(self.box)
+        share = min(1, seconds / _FLOW_SECONDS)
         velocity = self.velocity + share * (shift / max(seconds, 1e-3) - self.velocity)
         covariance = np.zeros((6, 6))
-        drift = FLOW_DRIFT**2 * _DRIVES @ _DRIVES.T + RESHAPING**2 * np.eye(4)
+        drift = FLOW_DRIFT**2 * _VELOCITY_TO_SIDES @ _VELOCITY_TO_SIDES.T + RESHAPING**2 * np.eye(4)
         covariance[:4, :4] = self.covariance[:4, :4] + size**2 * seconds * drift
         covariance[4:, 4:] = (1 - share) * self.covariance[4:, 4:]
         covariance[4:, 4:] += share * (FLOW_DRIFT * size) ** 2 * np.eye(2)
-        return Motion(np.array([*(self.box + _DRIVES @ shift), *velocity]), covariance, self.frame)
+        return Motion(
+            np.array([*(self.box + _VELOCITY_TO_SIDES @ shift), *velocity]), covariance, self.frame
+        )
 
     def surprise(self, box: Box) -> float:
         """Half the squared Mahalanobis distance of a detection."""
-        spread = self._loosened(box)[:4, :4] + self._detection_noise(box)
+        spread = self._covariance_at_edges(box)[:4, :4] + self._detection_noise(box)
         return _half_square(box - self.box, spread)
 
     def surprise_at(self, other: "Motion") -> float:
         """The same for another estimate of the same moment, velocity and all."""
-        return _half_square(other.state - self.state, self._loosened(other.box) + other.covariance)
+        return _half_square(
+            other.state - self.state, self._covariance_at_edges(other.box) + other.covariance
+        )
 
     def corrected(self, box: Box) -> "Motion":
-        covariance = self._loosened(box)
+        covariance = self._covariance_at_edges(box)
         spread = covariance[:4, :4] + self._detection_noise(box)
         gain = np.linalg.solve(spread, covariance[:4]).T
         state = self.state + gain @ (box - self.box)
@@ -114,7 +121,7 @@ class Motion:
     def _detection_noise(self, box: Box) -> Doubles:
         return (DETECTION_ERROR * max(_size(box), _size(self.box))) ** 2 * np.eye(4)
 
-    def _loosened(self, box: Box) -> Doubles:
+    def _covariance_at_edges(self, box: Box) -> Doubles:
         """A side at the frame's edge, now or before, says little about the machine's own."""
         cut = cut_sides(box, self.frame) | cut_sides(self.box, self.frame)
         slack = max(_size(box), _size(self.box)) ** 2 * cut

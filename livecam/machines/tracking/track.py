@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from livecam import boxes, flow
-from livecam.boxes import Box
-from livecam.images import Colors, Size
+from livecam.imaging import boxes, change, flow
+from livecam.imaging.boxes import Box
+from livecam.imaging.images import Colors, Size
 from livecam.machines.brands.features import Crop
 from livecam.machines.brands.namer import Verdict
 from livecam.machines.machine import TrackFacts
-from livecam.machines.tracking.appearance import Appearance
+from livecam.machines.paint import Appearance
 from livecam.machines.tracking.evidence import Evidence, ViewSchedule
 from livecam.machines.tracking.motion import Motion
 
@@ -27,11 +27,11 @@ SURE_CHANCE, SHOW_CHANCE, STAY_CHANCE = 0.9, 0.5, 0.15
 # The big models are not loaded for less than this chance, held over several crops.
 VIEW_CHANCE = 0.25
 # Or for a box that the finder keeps giving: a crop of a few pixels tells the screening little.
-_INSISTENT_CROPS, _INSISTENT_SCORE = 3, 0.5
-_TRAILER_MARGIN = 0.25
-_LEAST_IN_VIEW = 0.15
+_REPEATED_CROPS, _REPEATED_SCORE = 3, 0.5
+_TRAILER_CHANCE_GAP = 0.25
+_LEAST_SHARE_IN_VIEW = 0.15
 _LONGEST_BACKDATING_SECONDS = 1.5
-_REPAINT_DISTANCE = 45
+_NEW_SWATCH_LEVELS = 45
 
 
 class Track:
@@ -45,7 +45,8 @@ class Track:
         self.first_found: tuple[float, Box] | None = time, box
         self.cropped_at = time
         self.misses = self.crops = 0
-        self.detections, self.time_lapse = 1, 1.0
+        self.detections = 1
+        self.time_lapse = 1.0
         self.screening = 0.0
         """The small network's chance that it is a machine."""
         self.finder_score = 0.0
@@ -54,7 +55,7 @@ class Track:
         self.evidence: Evidence | None = None
         self.schedule = ViewSchedule()
         self._colours: np.ndarray = np.zeros(1, np.float32)
-        self._jolts = flow.Jolts(SWAP_LEVELS)
+        self._swaps = change.CutDetector(SWAP_LEVELS)
 
     @property
     def verdict(self) -> Verdict:
@@ -82,21 +83,23 @@ class Track:
 
     def is_towed_by(self, other: "Track") -> bool:
         """A trailer has wheels too, but looks less like a machine than what it moves with."""
-        if self.verdict.brand or self.screening > other.screening - _TRAILER_MARGIN:
+        if self.verdict.brand or self.screening > other.screening - _TRAILER_CHANCE_GAP:
             return False
         coupled = boxes.shared_area(boxes.grown(self.box, 0.1), boxes.grown(other.box, 0.1)) > 0
         return coupled and (self.towed or self.motion.keeps_pace_with(other.motion))
 
-    def follow(self, before: flow.Glimpse, after: flow.Glimpse, seconds: float) -> bool:
+    def follow(self, before: flow.SmallFrame, after: flow.SmallFrame, seconds: float) -> bool:
         """Move with the picture. False if it is gone, or something else has taken its place."""
-        old, self.time_lapse = self.motion.box, 1.0
+        old = self.motion.box
+        self.time_lapse = 1.0
         moved = flow.followed(old, before, after)
         if moved is None:
             self._move(self.motion.predicted(seconds))
         else:
             self._move(self.motion.shifted((moved - old)[:2], seconds))
-        swapped = self._jolts.between(before.colours(old), after.colours(self.motion.box))
-        return self.motion.share_in_view > _LEAST_IN_VIEW and not swapped
+        levels = change.difference(before.colors(old), after.colors(self.motion.box))
+        swapped = self._swaps.is_cut(levels)
+        return self.motion.share_in_view > _LEAST_SHARE_IN_VIEW and not swapped
 
     def leap(self, seconds: float, time_lapse: float) -> None:
         """For frames that are too far apart to follow anything between them."""
@@ -112,44 +115,50 @@ class Track:
     def found_at(self, box: Box) -> None:
         """A pass found it there; it has moved on while the pass was made."""
         self.motion = self.motion.corrected(box + self.motion.box - self.at_pass)
-        self.detections, self.misses = self.detections + 1, 0
+        self.detections = self.detections + 1
+        self.misses = 0
 
     def add_crop(self, crop: Crop, screening: float, swatches: Colors, time: float) -> None:
         if self.first_found and time - self.first_found[0] > _LONGEST_BACKDATING_SECONDS:
             self.first_found = None
-        self.crops, self.cropped_at = self.crops + 1, time
+        self.crops = self.crops + 1
+        self.cropped_at = time
         share = 1 / min(self.crops, REMEMBERED_CROPS)
         self.screening += share * (screening - self.screening)
         self.finder_score += share * (crop.screening["finder"] - self.finder_score)
         self._colours = self._colours + share * (crop.colours - self._colours)
         self.schedule.offer(crop)
-        self._repaint(swatches)
+        self._update_swatches(swatches)
 
     def add_evidence(self, evidence: Evidence) -> None:
-        self.evidence, verdict = evidence, evidence.verdict
+        self.evidence = evidence
+        verdict = evidence.verdict
         self.schedule.back_off(verdict.confidence > SURE_CHANCE or verdict.presence < STAY_CHANCE)
 
     def wants_view(self, time: float) -> bool:
-        insists = self.crops >= _INSISTENT_CROPS and self.finder_score > _INSISTENT_SCORE
-        worth_it = self.shown or insists or self._passes_screening(VIEW_CHANCE)
+        is_repeated = self.crops >= _REPEATED_CROPS and self.finder_score > _REPEATED_SCORE
+        worth_it = self.shown or is_repeated or self._passes_screening(VIEW_CHANCE)
         return worth_it and not self.towed and self.schedule.is_due(time, self.time_lapse)
 
     def decide_if_shown(self, can_name: bool) -> None:
         """Where the big models will have their say, only a sure box is shown before that."""
-        bar = STAY_CHANCE if self.shown else SHOW_CHANCE
+        least = STAY_CHANCE if self.shown else SHOW_CHANCE
         if self.evidence:
-            self.shown = self.verdict.presence > bar
+            self.shown = self.verdict.presence > least
         else:
-            self.shown = self._passes_screening(SURE_CHANCE if can_name and not self.shown else bar)
+            self.shown = self._passes_screening(
+                SURE_CHANCE if can_name and not self.shown else least
+            )
 
     def _move(self, motion: Motion) -> None:
-        self.box, self.motion = self.box + motion.box - self.motion.box, motion
+        self.box = self.box + motion.box - self.motion.box
+        self.motion = motion
 
-    def _passes_screening(self, bar: float) -> bool:
-        return self.screening > (bar if self.crops > 1 else SURE_CHANCE)
+    def _passes_screening(self, least: float) -> bool:
+        return self.screening > (least if self.crops > 1 else SURE_CHANCE)
 
-    def _repaint(self, swatches: Colors) -> None:
+    def _update_swatches(self, swatches: Colors) -> None:
         """Swatches enter the palette, so they change only when they are plainly out of date."""
         distances = np.linalg.norm(self.swatches - swatches[0].astype(float), axis=1)
-        if len(swatches) > len(self.swatches) or distances.min() > _REPAINT_DISTANCE:
+        if len(swatches) > len(self.swatches) or distances.min() > _NEW_SWATCH_LEVELS:
             self.swatches = swatches

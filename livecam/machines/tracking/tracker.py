@@ -3,21 +3,27 @@
 import math
 from collections import deque
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import cv2
 import numpy as np
 
-from livecam import boxes, change, flow
 from livecam.frame import Frame
-from livecam.images import Image
+from livecam.imaging import boxes, change, flow
+from livecam.imaging.images import Image
 from livecam.machines.detector import Detector, as_machine
 from livecam.machines.machine import Machine
+from livecam.machines.tracking.detection_pass import (
+    Observation,
+    PassContext,
+    TrackState,
+    detection_pass,
+)
 from livecam.machines.tracking.evidence import Evidence, with_view_of
-from livecam.machines.tracking.search import Observation, PassContext, TrackState, detection_pass
 from livecam.machines.tracking.track import Track
-from livecam.sources.outages import OutageWatch
-from livecam.threads import Sideline
+from livecam.runtime.threads import BackgroundJob, PeriodicJob
+from livecam.sources.source import OutageDetector
 
 # A machine that has been cropped this often needs it only in about every third pass.
 SETTLED_CROPS, SETTLED_PASSES = 6, 2.75
@@ -42,21 +48,25 @@ class Tracker:
     """
 
     def __init__(self, detector: Detector, live: bool = False, hysteresis: bool = True) -> None:
-        """`hysteresis` steadies names that are shown as they come. A last word needs none."""
-        self._detector, self._hysteresis = detector, hysteresis
-        self._interval = LIVE_PASS_SECONDS if live else FILE_PASS_SECONDS
+        """`hysteresis` steadies names that are shown as they come. A final one needs none."""
+        self._detector = detector
+        self._hysteresis = hysteresis
         self._live = live
-        self._detecting = Sideline[list[Observation]]("detect", background=live)
-        self._naming = Sideline[Evidence | None]("name", background=live, urgent=False)
+        self._detecting = PeriodicJob[list[Observation]](
+            "detect", live, LIVE_PASS_SECONDS if live else FILE_PASS_SECONDS
+        )
+        self._naming = BackgroundJob[Evidence | None]("name", background=live, urgent=False)
         self._being_named: Track | None = None
-        self._stale = self._leapt = False
+        self._leapt = False
         self._tracks: list[Track] = []
-        self._ids, self._passes, self._passes_in_scene = count(1), count(), count()
-        self._cuts, self._leaps = flow.Jolts(flow.CUT_CHANGE), change.LeapWatch()
-        self._outages = OutageWatch()
-        self._before: tuple[flow.Glimpse, float] | None = None
-        self._pass_time = self._cut_time = -math.inf
-        self._at_pass: flow.Glimpse | None = None
+        self._ids = count(1)
+        self._passes = count()
+        self._passes_in_scene = count()
+        self._cuts, self._leaps = change.CutDetector(), change.LeapDetector()
+        self._outages = OutageDetector()
+        self._before: tuple[flow.SmallFrame, float] | None = None
+        self._cut_time = -math.inf
+        self._at_pass: flow.SmallFrame | None = None
         self._earlier = deque[Image](maxlen=_STACKED_FRAMES - 1)
 
     def update(self, frame: Frame) -> list[Machine]:
@@ -68,7 +78,7 @@ class Tracker:
         shown.sort(key=lambda track: -boxes.area(track.box))
         return [self._as_machine(track, ahead) for track in shown]
 
-    def is_ready(self, _frame: Frame, _patience: float) -> bool:
+    def is_ready(self, _frame: Frame, _timeout: float) -> bool:
         return True
 
     def close(self) -> None:
@@ -78,8 +88,7 @@ class Tracker:
     def _advance(self, frame: Frame) -> None:
         seconds = self._follow(frame)
         self._collect_pass()
-        due = self._leapt or frame.time - self._pass_time >= self._interval - 1e-3
-        if due and not self._detecting.busy:
+        if self._detecting.is_due(frame.time) or (self._leapt and not self._detecting.busy):
             self._start_pass(frame)
             self._collect_pass()
         self._tracks = [track for track in self._tracks if not track.is_lost]
@@ -92,19 +101,25 @@ class Tracker:
         track.id = track.id or next(self._ids)
         box = track.box + seconds_ahead * np.tile(track.motion.velocity, 2)
         machine = as_machine(track.id, track.verdict, box, track.swatches, track.motion.frame)
-        facts, track.first_found = track.facts, None
+        facts = track.facts
+        track.first_found = None
         return replace(machine, missed=track.misses > 0, track=facts)
 
     def _follow(self, frame: Frame) -> float:
         """Moves the tracks on to this frame, and returns the seconds that they had for it."""
-        glimpse = flow.Glimpse.of(frame.image)
-        (before, then), self._before = self._before or (glimpse, frame.time), (glimpse, frame.time)
+        small = flow.SmallFrame.of(frame.image)
+        before, then = self._before or (small, frame.time)
+        self._before = small, frame.time
         seconds = max(frame.time - then - frame.still_for, 1e-3)
-        leapt_before, self._leapt = self._leapt, self._leaps.update(glimpse.grey)
-        cut = self._cuts.is_sudden(np.median(cv2.absdiff(before.thumbnail(), glimpse.thumbnail())))
-        if self._outages.before(frame) or cut or frame.jumped or before.size != glimpse.size:
-            self._tracks, self._stale, self._passes_in_scene = [], True, count()
-            self._pass_time, self._cut_time = -math.inf, frame.time if cut else -math.inf
+        leapt_before = self._leapt
+        self._leapt = self._leaps.update(small.grey)
+        cut = self._cuts.is_cut(np.median(cv2.absdiff(before.thumbnail(), small.thumbnail())))
+        has_jumped = self._detecting.restarts_at(frame.jumped, frame.image.shape)
+        if self._outages.before(frame) or cut or has_jumped:
+            self._detecting.restart()
+            self._tracks = []
+            self._passes_in_scene = count()
+            self._cut_time = frame.time if cut else -math.inf
             self._earlier.clear()
         elif seconds > _LONGEST_FLOW_SECONDS:
             for track in self._tracks:
@@ -113,28 +128,30 @@ class Tracker:
             for track in self._tracks:
                 track.leap(seconds, _TIME_LAPSE_SECONDS / seconds)
         else:
-            self._tracks = [
-                track for track in self._tracks if track.follow(before, glimpse, seconds)
-            ]
+            self._tracks = [track for track in self._tracks if track.follow(before, small, seconds)]
         return seconds
 
     def _start_pass(self, frame: Frame) -> None:
-        self._pass_time, self._stale, known = frame.time, False, []
+        known = []
         for track in self._tracks:
             track.at_pass = track.motion.box
             settled = track.crops >= (SETTLED_CROPS if track.shown else 3) and not self._leapt
-            overdue = frame.time - track.cropped_at >= SETTLED_PASSES * self._interval
+            overdue = (
+                frame.time - track.cropped_at >= SETTLED_PASSES * self._detecting.interval_seconds
+            )
             known.append(TrackState(track, track.motion, track.appearance, overdue or not settled))
         assert self._before is not None
         now = self._before[0]
-        glimpses, self._at_pass = (self._at_pass or now, now), now
+        small_frames = (self._at_pass or now, now)
+        self._at_pass = now
         numbers = next(self._passes), next(self._passes_in_scene)
-        context = PassContext(*numbers, glimpses, list(self._earlier))
-        self._detecting.start(detection_pass, self._detector, frame.image, known, context)
+        context = PassContext(*numbers, small_frames, list(self._earlier))
+        work = partial(detection_pass, self._detector, frame.image, known, context)
+        self._detecting.start_at(frame.time, work)
 
     def _collect_pass(self) -> None:
         observations = self._detecting.take()
-        if observations is None or self._stale:
+        if observations is None:
             return
         for track in self._tracks:
             track.misses += 1
@@ -145,18 +162,21 @@ class Tracker:
             track.towed = any(other.shown and track.is_towed_by(other) for other in self._tracks)
 
     def _absorb(self, observation: Observation) -> None:
-        track, box = observation.track, observation.detection.box
+        track = observation.track
+        box = observation.detection.box
         if track:
             track.found_at(box)
         if observation.close_up is None:
             return
         if track is None:
             assert self._at_pass is not None
-            after_cut = self._pass_time - self._cut_time < _NEW_SHOT_SECONDS
-            track = Track(box, self._at_pass.size, self._pass_time, after_cut)
+            after_cut = self._detecting.started - self._cut_time < _NEW_SHOT_SECONDS
+            track = Track(box, self._at_pass.size, self._detecting.started, after_cut)
             self._tracks.append(track)
         crop, swatches = observation.close_up
-        track.add_crop(crop, self._detector.screened(crop.screening), swatches, self._pass_time)
+        track.add_crop(
+            crop, self._detector.screened(crop.screening), swatches, self._detecting.started
+        )
         track.decide_if_shown(self._detector.can_name)
 
     def _name(self, time: float) -> None:
@@ -170,7 +190,8 @@ class Tracker:
             if self._naming.busy or not due or not self._detector.can_name:
                 return
             track = min(due, key=lambda t: (t.schedule.viewed_at, -boxes.area(t.box)))
-            self._being_named, crop = track, track.schedule.take(time)
+            self._being_named = track
+            crop = track.schedule.take(time)
             if self._live:
                 crop = replace(crop, text_area=_LIVE_TEXT_AREA)
             self._naming.start(with_view_of, crop, track.evidence, self._detector, self._hysteresis)

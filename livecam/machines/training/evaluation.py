@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from livecam.color.quantizer import Quantizer
+from livecam.color.video.quantizer import Quantizer
 from livecam.errors import SourceError
 from livecam.machines.brands.namer import NO_MACHINE, Namer
-from livecam.machines.classic import SEVERAL, UNKNOWN, classic_verdict
 from livecam.machines.detector import Detector
-from livecam.machines.machine import Machine
+from livecam.machines.machine import SEVERAL, UNKNOWN, Machine, classic_verdict
 from livecam.machines.training.photos import MAIN_BRANDS, UNLABELLED, Photo, digest
 from livecam.sources.pictures import read_picture
 
@@ -69,15 +68,15 @@ def answer(photo: Photo, detector: Detector) -> Answer | None:
 def detectors_for(photos: Sequence[Photo], detector: Detector) -> list[Detector]:
     """A reference photo gets a brand model that was fitted without the photo's source."""
     namer = detector.namer
-    namers = (replace(namer, model=model) for model in namer.knowledge.held_out)
+    namers = (replace(namer, model=model) for model in namer.built_in.held_out)
     held_out = [Detector(detector.models, one) for one in namers]
-    folds = [namer.knowledge.folds.get(key) for key in _digests(photos)]
+    folds = [namer.built_in.folds.get(key) for key in _digests(photos)]
     return [detector if fold is None else held_out[fold] for fold in folds]
 
 
 def count_taught(photos: Sequence[Photo], detector: Detector) -> int:
     """How many of these the detector's names were taught from."""
-    taught = {lesson.digest for lesson in detector.fleet.lessons} if detector.fleet else set()
+    taught = {example.digest for example in detector.fleet.examples} if detector.fleet else set()
     return sum(key in taught for key in _digests(photos)) if taught else 0
 
 
@@ -132,10 +131,7 @@ def summary(answers: Sequence[Answer], brands: Sequence[str]) -> dict[str, tuple
         "named_without_machine": both(lambda of: Rate.of(map(of, empty))),
         "found": (Rate.of(a.machines for a in branded), Rate(0, 0)),
         "found_without_machine": (Rate.of(a.machines for a in empty), Rate(0, 0)),
-        "kind_right": (
-            Rate.of(a.machines[0].kind == a.photo.kind for a in kinds),
-            Rate(0, 0),
-        ),
+        "kind_right": (Rate.of(a.machines[0].kind == a.photo.kind for a in kinds), Rate(0, 0)),
         "combines_right": (
             Rate.of(a.machines[0].kind == "combine" for a in kinds if a.photo.kind == "combine"),
             Rate(0, 0),
@@ -161,7 +157,9 @@ def confusion(answers: Sequence[Answer], brands: Sequence[str]) -> dict[str, Cou
     """Top candidates for each truth. Names outside `brands` count as `other`."""
 
     def column(name: str | None) -> str:
-        return NO_MACHINE if name in (None, NO_MACHINE) else name if name in brands else "other"
+        if name is None or name == NO_MACHINE:
+            return NO_MACHINE
+        return name if name in brands else "other"
 
     table: dict[str, Counter[str]] = {name: Counter() for name in (*brands, "other", NO_MACHINE)}
     for one in (answer for answer in answers if answer.photo.name != UNLABELLED):

@@ -35,7 +35,7 @@ class Photo:
 
 def read_folder(folder: Path, suffixes: Container[str] | None = None) -> list[Photo]:
     """What a `photos.csv` in or beside the folder lists, or else one sub-folder a name."""
-    from livecam.sources.folders import files_among
+    from livecam.files.folders import files_among
     from livecam.sources.pictures import SUFFIXES
 
     if not folder.is_dir():
@@ -46,7 +46,8 @@ def read_folder(folder: Path, suffixes: Container[str] | None = None) -> list[Ph
     for table in (inside / TABLE, inside.with_name(TABLE) if inside.name == "photos" else None):
         if table and table.is_file():
             return read_table(table)
-    photos, lacking = [], "no sub-folder of photos for each name"
+    photos = []
+    lacking = "no sub-folder of photos for each name"
     for path in files_among(folder, suffixes or SUFFIXES, lacking=lacking):
         name, *rest = path.relative_to(folder).parts
         if rest:  # Photos in a folder further down are of one occasion.
@@ -58,7 +59,7 @@ def read_folder(folder: Path, suffixes: Container[str] | None = None) -> list[Ph
 
 def read_table(path: Path) -> list[Photo]:
     """A table with the columns file, brand and source, and perhaps kind."""
-    from livecam.sources import tables
+    from livecam.files import tables
 
     table = tables.read_table(path, needed=_COLUMNS)
     kinds = table.texts("kind", needed=False) if "kind" in table else [""] * len(table)

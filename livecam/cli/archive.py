@@ -1,0 +1,80 @@
+"""`livecam scan` and `correct`."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from livecam.cli import options
+from livecam.cli.console import interrupted_by_signals, print_table, progress_bar
+from livecam.cli.options import given, taking
+from livecam.options import ScanOptions
+from livecam.options.keywords import ScanKeywords
+from livecam.runtime.text import counted, timecode
+
+if TYPE_CHECKING:
+    from livecam.archive.sightings import Sighting
+
+app = typer.Typer()
+log = logging.getLogger(__name__)
+
+
+@app.command("scan", cls=taking(ScanOptions))
+def scan(
+    context: typer.Context,
+    paths: Annotated[list[Path], typer.Argument(help="Videos, and folders of them.")],
+    output: Annotated[Path, options.output("The folder for the sightings and the report.")],
+) -> int:
+    """Turn recorded videos into a list of sightings, stills, clips and a report.
+
+    Run it again to resume, or to add new videos.
+    """
+    from livecam.archive.scan import scan
+
+    with interrupted_by_signals("Stopped; the same command goes on from here"):
+        result = scan(paths, output, progress=progress_bar, **given(context, ScanKeywords))
+    _print_brands(result.sightings)
+    for problem in result.problems:
+        log.log(logging.ERROR if problem.failed else logging.WARNING, "%s", problem.reason)
+    log.info(
+        "%s (%d unchanged), %s. Saved %s",
+        counted(result.videos, "video"),
+        result.unchanged,
+        counted(len(result.sightings), "sighting"),
+        output / "report.html",
+    )
+    return int(any(problem.failed for problem in result.problems))
+
+
+def _print_brands(sightings: "list[Sighting]") -> None:
+    from livecam.archive.sightings import totals_by_label
+
+    totals = sorted(totals_by_label(sightings), key=lambda total: -total.count)
+    if totals:
+        rows = [(total.label, total.count, timecode(total.seconds)) for total in totals]
+        print_table("", ("Brand", "Sightings", "Time on screen"), rows)
+
+
+@app.command("correct")
+def correct(
+    folder: Annotated[Path, typer.Argument(help="A folder of sightings.")],
+    id: Annotated[int, typer.Argument(help="The sighting's number in the table and the report.")],
+    name: Annotated[
+        str | None,
+        typer.Option("--name", metavar="NAME", help="A make, a name of your own, or Unknown."),
+    ] = None,
+    delete: Annotated[bool, typer.Option("--delete", help="It shows no machine.")] = False,
+    merge: Annotated[
+        int | None, typer.Option("--merge", metavar="ID", help="This other one is a part of it.")
+    ] = None,
+) -> int:
+    """Rename, delete or merge a sighting, for good."""
+    from livecam.archive.correct import correct
+
+    sighting = correct(folder, id, name=name, delete=delete, merge=merge, progress=progress_bar)
+    if sighting is None:
+        log.info("Sighting %d is deleted; a name brings it back", id)
+    else:
+        log.info("Sighting %d is %s, for %.1f s", sighting.id, sighting.label, sighting.duration)
+    return 0

@@ -1,0 +1,1 @@
+"""The numba loops that do the work: k-means on a batch, and applying a palette."""

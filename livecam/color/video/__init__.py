@@ -1,0 +1,1 @@
+"""A palette that follows a video from frame to frame."""

@@ -1,0 +1,1 @@
+"""Listing inputs, writing outputs safely, tables, and stored models."""

@@ -1,0 +1,1 @@
+"""Images and boxes, motion and change between frames, and drawing."""

@@ -1,0 +1,121 @@
+"""The options as keyword arguments, for type checkers and editors.
+
+Python cannot derive these from the dataclasses, so a test keeps the two in step.
+"""
+
+from collections.abc import Iterable
+from typing import TypedDict
+
+from livecam.options import PathLike
+
+
+class QuantizerKeywords(TypedDict, total=False):
+    method: str
+    restarts: int | None
+    tolerance: float
+    max_iter: int
+    fuzziness: float
+    cutoff: float
+    quality: float
+    color_model: PathLike | None
+
+
+class FitKeywords(QuantizerKeywords, total=False):
+    seed: int
+    work_size: int | None
+
+
+class PaletteKeywords(FitKeywords, total=False):
+    colors: int | str
+
+
+class DetectorKeywords(TypedDict, total=False):
+    brands: Iterable[str]
+    model: PathLike | None
+    liveries: PathLike | None
+    weights: PathLike | None
+
+
+class TrayKeywords(TypedDict, total=False):
+    tray_model: PathLike | None
+    scale: float | None
+    same_camera: bool
+
+
+class PipelineKeywords(PaletteKeywords, DetectorKeywords, TrayKeywords, total=False):
+    pca: int | None
+    detector: str
+    effects: Iterable[str]
+
+
+class SourceKeywords(TypedDict, total=False):
+    start: float
+    duration: float | None
+    size: tuple[int, int] | None
+    fps: float | None
+    trust: str | None
+
+
+class ProcessKeywords(PipelineKeywords, SourceKeywords):
+    pass
+
+
+class _Force(TypedDict, total=False):
+    force: bool
+
+
+class _JobKeywords(_Force, total=False):
+    jobs: int | None
+    scheduler: str | None
+    pca: int | None
+    output_size: tuple[int, int] | int | None
+
+
+class ScanKeywords(DetectorKeywords, _JobKeywords, total=False):
+    clips: bool
+    colors: int | str
+    view: str
+    crf: int
+
+
+class ConvertKeywords(PaletteKeywords, _JobKeywords, total=False):
+    dither: bool
+    format: str | None
+    palette: PathLike | None
+    start: float
+    duration: float | None
+    fps: float
+
+
+class StudyKeywords(PaletteKeywords, DetectorKeywords, _Force):
+    pass
+
+
+class TeachKeywords(_Force, total=False):
+    only: bool
+    weights: PathLike | None
+
+
+class CountKeywords(TrayKeywords, _Force, total=False):
+    profile: bool
+
+
+class _SampleKeywords(TypedDict, total=False):
+    features: Iterable[str] | None
+    class_column: str | None
+    scale: float | None
+
+
+class GroupKeywords(_SampleKeywords, _Force, total=False):
+    groups: int | None
+    save_model: PathLike | None
+
+
+class TrainKeywords(_SampleKeywords, _Force, total=False):
+    learner: str
+    folds: int
+
+
+class EvaluateKeywords(_SampleKeywords, TrayKeywords, total=False):
+    learner: str
+    folds: int | None

@@ -1,0 +1,1 @@
+"""Compiling kernels, threads, worker processes, progress, and what differs between systems."""

@@ -1,0 +1,188 @@
+"""The H.264 encoder, and the MP4 file that takes its packets."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from livecam.errors import reason
+from livecam.files.targets import Target
+from livecam.imaging.images import Image, Size, letterboxed
+from livecam.runtime.jit import kernel, read_only
+from livecam.sinks.sound import LONGEST_STEP_SECONDS, SoundWriter
+from livecam.sources.ffmpeg import av
+from livecam.sources.source import Reader
+
+CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov"}
+# No B-frames: with them the muxer misstates the length of uneven clips, and may hide a frame.
+X264_OPTIONS = {"preset": "veryfast", "bf": "0"}
+TICKS_PER_SECOND = 90_000  # Fine enough for any rate, and for rates that vary.
+_LONGEST_TICKS = LONGEST_STEP_SECONDS * TICKS_PER_SECOND
+OWN_COMMENT = "Made by livecam"
+"""By which `scan` knows that a clip is no footage."""
+_BT709 = 1
+_LIMITED_RANGE = 1
+# Written in fragments, which play after a crash, and closed as an ordinary indexed MP4.
+_MUXER_OPTIONS = {
+    "movflags": "hybrid_fragmented+delay_moov",
+    "frag_duration": "500000",
+    "flush_packets": "1",
+    "max_interleave_delta": "500000",
+    "use_editlist": "1",
+}
+
+# Blue, green and red, in 65536ths.
+_LUMA, _CB, _CR = (4064, 40254, 11966), (28784, -22188, -6596), (-2639, -26145, 28784)
+
+
+class Encoder:
+    """Frames of another size are fitted to `size`. With `low_latency`, no frame is held back."""
+
+    def __init__(self, size: Size, rate: float | None, crf: int, low_latency: bool) -> None:
+        options = {**X264_OPTIONS, "crf": str(crf), "forced-idr": "1"}
+        if low_latency:
+            options["tune"] = "zerolatency"
+        self._size = size
+        # Files copy their header from this stream, whose own container stays empty.
+        self._holder = av.open(io.BytesIO(), "w", "mp4")
+        steady_rate = Fraction(min(rate or 25, 240)).limit_denominator(1001)
+        self.stream = self._holder.add_stream("libx264", steady_rate, options)
+        codec = self.stream.codec_context
+        codec.width, codec.height = (length + length % 2 for length in size)
+        codec.pix_fmt = "yuv420p"
+        codec.thread_type = "SLICE" if low_latency else "FRAME"
+        self.stream.time_base = codec.time_base = Fraction(1, TICKS_PER_SECOND)
+        codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
+        codec.color_range = _LIMITED_RANGE
+        self._holder.start_encoding()
+        self._durations: dict[int, int] = {}
+        self._tick = -1
+        self._planes: Image | None = None
+
+    def encode(self, image: Image, time: float, duration: float, key: bool = False) -> list[Any]:
+        packets = []
+        tick = round(time * TICKS_PER_SECOND)
+        while self._planes is not None and tick - self._tick > _LONGEST_TICKS:
+            packets += self._encode(self._planes, self._tick + _LONGEST_TICKS // 2, 1, key=False)
+        self._planes = to_yuv420(letterboxed(image, self._size))
+        return packets + self._encode(self._planes, tick, round(duration * TICKS_PER_SECOND), key)
+
+    def finish(self) -> list[Any]:
+        return self._with_durations(self.stream.encode(None))
+
+    def _encode(self, planes: Image, tick: int, ticks: int, key: bool) -> list[Any]:
+        frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
+        self._tick = max(tick, self._tick + 1)
+        frame.pts = self._tick
+        frame.time_base = Fraction(1, TICKS_PER_SECOND)
+        if key:
+            frame.pict_type = av.video.frame.PictureType.I
+        self._durations[self._tick] = min(max(1, ticks), _LONGEST_TICKS // 2)
+        return self._with_durations(self.stream.encode(frame))
+
+    def _with_durations(self, packets: list[Any]) -> list[Any]:
+        for packet in packets:
+            packet.duration = self._durations.pop(packet.pts)
+        return packets
+
+
+class ClipFile:
+    """Its clock starts at the encoder's tick `origin`."""
+
+    def __init__(self, target: Target, encoder: Encoder, reader: Reader, origin: int = 0) -> None:
+        self.target = target
+        self.origin = origin
+        with self._writing():
+            name = CONTAINERS[target.path.suffix.lower()]
+            self._container = av.open(
+                f"file:{target.draft}", "w", name, container_options=_MUXER_OPTIONS
+            )
+            if reader.files or reader.live:
+                self._container.metadata["comment"] = OWN_COMMENT
+            self._stream = self._container.add_stream_from_template(encoder.stream)
+            self._stream.time_base = Fraction(1, TICKS_PER_SECOND)
+            self._track = reader.soundtrack()
+            self._sound = SoundWriter(self._container, self._track) if self._track else None
+
+    def add(self, packets: list[Any]) -> None:
+        with self._writing():
+            for packet in packets:
+                copy: Any = av.Packet(bytes(packet))  # The next clip's pre-roll may need it too.
+                copy.pts = copy.dts = packet.pts - self.origin
+                copy.duration = packet.duration
+                copy.is_keyframe = packet.is_keyframe
+                copy.stream = self._stream
+                copy.time_base = packet.time_base
+                self._container.mux(copy)
+
+    def add_sound(self, until: float, shift: float, jump_to: float | None = None) -> None:
+        """Times are the source's, and `shift` turns them into the clip's."""
+        if self._sound:
+            with self._writing():
+                if jump_to is not None:
+                    self._sound.jump(jump_to)
+                self._sound.write_until(until, shift)
+
+    def close(self, last_packets: list[Any]) -> None:
+        with self._writing():
+            try:
+                self.add(last_packets)
+                if self._sound:
+                    self._sound.finish()
+            finally:
+                if self._track:
+                    self._track.close()
+                self._container.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self.target.writing():
+            try:
+                yield
+            except av.FFmpegError as error:
+                raise OSError(error.errno, reason(error)) from error
+
+
+def to_yuv420(image: Image) -> Image:
+    """The three planes, one under another. Odd sizes are padded by a pixel."""
+    height, width = image.shape[:2]
+    if height % 2 or width % 2:
+        image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
+    return _convert(read_only(np.ascontiguousarray(image)))
+
+
+@kernel
+def _weighted(weights: tuple[int, int, int], blue: int, green: int, red: int) -> np.int32:
+    return np.int32(weights[0] * blue + weights[1] * green + weights[2] * red)
+
+
+@kernel
+def _convert(image: Image) -> Image:
+    height, width = image.shape[:2]
+    planes = np.empty(height * width * 3 // 2, np.uint8)
+    rows = image.reshape(height, -1)
+    half = width // 2
+    sums = np.empty((3, width), np.uint16)
+    for y in range(height):
+        row = rows[y]
+        luma = planes[y * width :]
+        kept = np.uint16(y & 1)  # An odd row adds to the sums, and an even one starts them.
+        for x in range(width):
+            blue, green, red = row[3 * x], row[3 * x + 1], row[3 * x + 2]
+            luma[x] = np.int32(_weighted(_LUMA, blue, green, red) + (33 << 15)) >> 16
+            sums[0, x] = kept * sums[0, x] + blue
+            sums[1, x] = kept * sums[1, x] + green
+            sums[2, x] = kept * sums[2, x] + red
+        if not kept:
+            continue
+        cb = planes[height * width + y // 2 * half :]
+        cr = cb[height // 2 * half :]
+        for x in range(half):
+            blue, green = sums[0, 2 * x] + sums[0, 2 * x + 1], sums[1, 2 * x] + sums[1, 2 * x + 1]
+            red = sums[2, 2 * x] + sums[2, 2 * x + 1]
+            cb[x] = np.int32(_weighted(_CB, blue, green, red) + (257 << 17)) >> 18
+            cr[x] = np.int32(_weighted(_CR, blue, green, red) + (257 << 17)) >> 18
+    return planes.reshape(-1, width)

@@ -1,0 +1,1 @@
+"""`study`: what clustering and PCA do to one picture."""

@@ -1,0 +1,1 @@
+"""Grouping objects, and fitting classifiers to them."""

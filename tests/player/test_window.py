@@ -155,7 +155,7 @@ def test_a_large_portrait_picture_fits_the_screen(desktop):
 def test_a_host_program_gets_a_window_whatever_it_loaded_and_from_any_thread(desktop, first):
     script = f"""{first}
 import threading, numpy
-from livecam.sinks.window import Window
+from livecam.player.window import Window
 def work():
     with Window("livecam") as window:
         assert window.opened()

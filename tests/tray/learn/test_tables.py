@@ -7,6 +7,7 @@ import openpyxl
 import pytest
 
 from livecam import SourceError
+from livecam.options import SampleOptions
 from livecam.tray.learn.samples import read_samples
 
 CLEAN = "Area,Perimeter,roundness,Class\n28395,610.291,0.958,SEKER\n41487,815.9,0.783,BARBUNYA\n"
@@ -16,7 +17,7 @@ SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 def read(content, name="t.csv"):
     if content is not None:
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    samples = read_samples(name, (), None, labelled=True)
+    samples = read_samples(name, (), SampleOptions(), labelled=True)
     return samples.names, samples.values.tolist(), samples.labels
 
 

@@ -1,5 +1,6 @@
 from . import tray as tray
 from .archive.correct import correct as correct
+from .archive.reel import reel as reel
 from .archive.scan import scan as scan
 from .archive.sightings import Sighting as Sighting
 from .color.methods import cluster as cluster
@@ -19,8 +20,11 @@ from .frame import Frame as Frame
 from .machines.detector import identify as identify
 from .machines.machine import Candidate as Candidate
 from .machines.machine import Machine as Machine
+from .overlay.views import draw as draw
+from .pipeline import Pipeline as Pipeline
 from .pipeline import process as process
 from .result import FrameResult as FrameResult
+from .sinks.results import ClipWriter as ClipWriter
 from .sources import open_source as open_source
 from .studies.report import study as study
 from .teaching.teach import teach as teach

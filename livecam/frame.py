@@ -1,10 +1,11 @@
 """What passes between the stages."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from livecam.imaging.images import Image
+from livecam.imaging.images import Image, png_bytes
 
 if TYPE_CHECKING:
     pass
@@ -27,3 +28,9 @@ class Frame:
     """Seconds of frames before it that were left out, since they showed nothing new."""
     arrived: float | None = None
     """For a live frame, `time.monotonic()` when it came in."""
+    clock: datetime | None = None
+    """The time of day, where that is known."""
+
+    def _repr_png_(self) -> bytes:
+        """For notebooks."""
+        return png_bytes(self.image)

@@ -1,7 +1,9 @@
 """The one loop. `run`, `demo`, `process` and the clips of `scan` all go through a Pipeline."""
 
 import math
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Protocol, Self, Unpack
@@ -9,16 +11,25 @@ from typing import TYPE_CHECKING, Protocol, Self, Unpack
 import numpy as np
 
 from livecam.color.pca import PcaCompressor
-from livecam.color.video.quantizer import Quantizer, VideoQuantizer
+from livecam.color.video.quantizer import VideoQuantizer
 from livecam.effects import Effects
+from livecam.errors import UsageError
 from livecam.frame import Frame
+from livecam.imaging.images import Image
 from livecam.machines import paint
 from livecam.machines.machine import Machine, classic_verdict
-from livecam.options import DetectorKind, DetectorOptions, PipelineOptions, ProcessOptions
-from livecam.options.keywords import ProcessKeywords
+from livecam.options import (
+    DetectorKind,
+    DetectorOptions,
+    Method,
+    PipelineOptions,
+    ProcessOptions,
+)
+from livecam.options.keywords import PipelineKeywords, ProcessKeywords
 from livecam.result import FrameResult, PcaFigures
 from livecam.runtime.progress import Advance, Progress, logged_progress
 from livecam.sources import Location, source_at
+from livecam.sources.iterables import FrameMaker, Given, IteratedFrames
 from livecam.sources.skimming import Skimmer
 from livecam.sources.source import Source
 
@@ -40,40 +51,79 @@ class MachineTracker(Protocol):
     def close(self) -> None: ...
 
 
+@PipelineOptions.documented
 class Pipeline:
-    def __init__(
-        self,
+    """Quantizes the frames of one video, and tracks and names its machines from frame to frame.
+
+    Args:
+        live: No frame waits for the detector, so names come a moment later, as from a camera.
+    """
+
+    _tracker: MachineTracker | None
+
+    def __init__(self, *, live: bool = False, **keywords: Unpack[PipelineKeywords]) -> None:
+        options = PipelineOptions.from_keywords("Pipeline", keywords)
+        self._set_up(options, real_time=live)
+        self._start_detector(live)
+        if self._detector:
+            self._tracker = _tracker_for(self._detector, None, live, hurried=False)
+
+    @classmethod
+    def for_source(
+        cls,
         options: PipelineOptions,
-        source: Source | None = None,
+        source: Source | None,
         *,
         watched: bool = False,
         saved: bool = True,
         names_needed: bool = False,
         progress: Progress = logged_progress,
-        tracker: MachineTracker | None = None,
-    ) -> None:
-        """Frames of a live `source` wait for no slow work. `watched` ones wait only for the
+    ) -> Self:
+        """Frames of a live source wait for no slow work. `watched` ones wait only for the
         detector, and unless they are `saved`, not for its final verdict. Without the models'
-        weights nothing is named, which is an error if `names_needed`. A `tracker` that is given
-        stands in for the detector."""
+        weights nothing is named, which is an error if `names_needed`."""
         live = source is not None and source.reader.live
+        pipeline = cls.with_tracker(options, None, real_time=live or watched)
+        pipeline._start_detector(live, names_needed, progress)
+        if pipeline._detector:
+            hurried = watched and not saved
+            pipeline._tracker = _tracker_for(pipeline._detector, source, live, hurried)
+        return pipeline
+
+    @classmethod
+    def with_tracker(
+        cls, options: PipelineOptions, tracker: MachineTracker | None, real_time: bool = False
+    ) -> Self:
+        """The tracker stands in for the detector."""
+        pipeline = cls.__new__(cls)
+        pipeline._set_up(options, real_time)
+        pipeline._tracker = tracker
+        return pipeline
+
+    def _set_up(self, options: PipelineOptions, real_time: bool) -> None:
         self.options = options
         self.waiting: Frame | None = None
         """A frame whose machines are not decided yet."""
-        self._real_time = live or watched
+        self._real_time = real_time
+        self._to_frame = FrameMaker()
         self.effects = Effects(options, self._real_time)
         self._restart_colors()
         self._detector: Detector | None = None
-        self._tracker = tracker
-        if tracker is None and options.detector == DetectorKind.MODEL:
-            self._detector = _detector_for(options, live, names_needed, progress)
-        if self._detector:
-            self._tracker = _tracker_for(self._detector, source, watched and not saved)
+        self._tracker = None
+
+    def _start_detector(
+        self, live: bool, names_needed: bool = False, progress: Progress = logged_progress
+    ) -> None:
+        if self.options.detector == DetectorKind.MODEL:
+            self._detector = _detector_for(self.options, live, names_needed, progress)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self._tracker:
             self._tracker.close()
 
@@ -93,7 +143,7 @@ class Pipeline:
             return "Downloading the models for names"
         return "No weights, so no names: see the terminal"
 
-    def results(self, source: Source) -> Iterator[FrameResult | None]:
+    def results(self, source: Source | IteratedFrames) -> Iterator[FrameResult | None]:
         """Each frame's result. While there is none it gives None now and then, so that the caller
         can attend to keys and signals. After a seek, call it again."""
         while True:
@@ -123,7 +173,15 @@ class Pipeline:
             if should_stop():
                 return
 
-    def step(self, frame: Frame) -> FrameResult:
+    def step(self, image: Image | Frame, seconds: float | None = None) -> FrameResult:
+        """Take the next frame.
+
+        Args:
+            image: Height x width x 3, uint8, BGR; or a frame from `open_source`.
+            seconds: Its time. By default frames are a 25th of a second apart. A time that goes
+                back begins a new scene.
+        """
+        frame = self._to_frame(image, seconds)
         if frame.picture is None:
             machines = self._tracker.update(frame) if self._tracker else []
         else:
@@ -139,7 +197,9 @@ class Pipeline:
             image = pca.compress(image)
             figures = PcaFigures(pca.components, pca.variance_kept, pca.ratio)
         reserved = paint.reserved_colors([one.paint for one in machines], self._reserved(frame))
-        quantization = self._quantizer.quantize(image, reserved)
+        quantization = self._quantizer.quantize(
+            image, reserved, machines=[one.box for one in machines], seconds=frame.duration or 0.04
+        )
         verdict = None
         if self.options.detector == DetectorKind.CLASSIC:
             verdict = classic_verdict(quantization.palette)
@@ -148,10 +208,12 @@ class Pipeline:
 
     def preview(self, frame: Frame) -> FrameResult:
         """Something to show meanwhile. It leaves the palette of the frames to come alone."""
-        return FrameResult(frame, Quantizer(self.colors).quantize(frame.image))
+        quick = replace(self.options, colors=self.colors, method=Method.KMEANS)
+        return FrameResult(frame, VideoQuantizer(quick).quantize(frame.image))
 
-    def change(self, colors: int | str, pca: int | None, paused: bool = False) -> None:
-        self.options = replace(self.options, colors=colors, pca=pca)
+    def change(self, options: PipelineOptions, paused: bool = False) -> None:
+        """Go on with other options for the colours."""
+        self.options = options
         self._restart_colors(background=not paused)
 
     def warm_up(self) -> FrameResult:
@@ -162,13 +224,15 @@ class Pipeline:
         self._restart_colors(background=False)
         self.colored(frame, [])
         result = self.colored(frame, [])
+
         self._restart_colors()
         return result
 
     def _reserved(self, frame: Frame) -> int:
         """How many of the palette's colours are kept for the machines' paint."""
         # Other methods make promises about their colours, and `auto` about a picture's error.
-        if not self.options.warm_starts or (frame.picture and isinstance(self.options.colors, str)):
+        is_promised = frame.picture and isinstance(self.options.colors, str)
+        if is_promised or not self.options.warm_starts or self.options.use_palette is not None:
             return 0
         return min(2, self.colors // 3)
 
@@ -191,23 +255,40 @@ def _detector_for(
     return detector
 
 
-def _tracker_for(detector: "Detector", source: Source | None, hurried: bool) -> MachineTracker:
+def _tracker_for(
+    detector: "Detector", source: Source | None, live: bool, hurried: bool
+) -> MachineTracker:
     from livecam.machines.tracking.lookahead import Lookahead
     from livecam.machines.tracking.tracker import Tracker
 
     if source is None or source.reader.address is None:
-        return Tracker(detector, live=source is not None and source.reader.live)
+        return Tracker(detector, live)
     end = source.start + (source.duration or math.inf)
     return Lookahead(detector, partial(Skimmer.until, source.reader.address, end), hurried)
 
 
 @ProcessOptions.documented
-def process(source: Location = 0, **keywords: Unpack[ProcessKeywords]) -> Iterator[FrameResult]:
+def process(
+    source: Location | Source | Iterable[Given] = 0, **keywords: Unpack[ProcessKeywords]
+) -> Iterator[FrameResult]:
     """Quantize each frame of a source and name its machines, as `livecam run` does.
 
     Args:
-        source: A camera number, a video, a picture, a folder of pictures or a stream URL.
+        source: Whatever `open_source` takes or gives; or any iterable of images, which are `fps`
+            to the second, of pairs of an image and its time, of frames, or of pictures' files.
     """
     options = ProcessOptions.from_keywords("process", keywords)
-    with source_at(source, options) as frames, Pipeline(options, frames) as pipeline:
-        yield from filter(None, pipeline.results(frames))
+    with ExitStack() as stack:
+        frames: Source | IteratedFrames
+        if isinstance(source, int | str | os.PathLike):
+            frames = stack.enter_context(source_at(source, options))
+        elif isinstance(source, Source) and not (options.start or options.duration):
+            frames = source
+        elif isinstance(source, np.ndarray) and source.ndim < 4:
+            frames = IteratedFrames([source], options)
+        elif isinstance(source, Iterable):
+            frames = IteratedFrames(source, options)
+        else:
+            raise UsageError(f"a {type(source).__name__} is no source, and gives no images")
+        pipeline = Pipeline.for_source(options, frames if isinstance(frames, Source) else None)
+        yield from filter(None, stack.enter_context(pipeline).results(frames))

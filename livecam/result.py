@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from livecam.frame import Frame
-from livecam.imaging.images import Colors, Fact, Floats, Image, Rectangle, hex_color
+from livecam.imaging.images import Colors, Fact, Floats, Image, Rectangle, hex_color, png_bytes
 from livecam.runtime.text import counted
 
 if TYPE_CHECKING:
@@ -84,6 +84,12 @@ class FrameResult:
     @property
     def index(self) -> int:
         return self.frame.index
+
+    def _repr_png_(self) -> bytes:
+        """For notebooks."""
+        from livecam.machines.labels import render_machines
+
+        return png_bytes(render_machines(self.image, self.machines))
 
     def to_dict(self) -> dict[str, Any]:
         """One line of `--log`."""

@@ -19,7 +19,7 @@ import livecam
 
 SAMPLES = Path(livecam.__file__).parent / "samples"
 COMMAND = [sys.executable, "-m", "livecam"]
-PLAIN = ("--detector", "off", "--no-window")
+PLAIN = ("--detector", "off", "--style", "plain", "--no-window")
 UNTOUCHED = (*PLAIN, "--no-hud", "-k", "256")
 
 
@@ -163,6 +163,15 @@ class Desktop:
     def press(self, *keys):
         subprocess.run(["xdotool", "windowactivate", "--sync", self.window()], check=True)
         subprocess.run(["xdotool", "key", "--delay", "200", *keys], check=False)
+
+    def drag(self, *points):
+        """With the left button, through these pixels of the window."""
+        window = self.window()
+        moves = [
+            ["mousemove", "--window", window, str(x), str(y), "sleep", "0.2"] for x, y in points
+        ]
+        steps = [*moves[0], "mousedown", "1", *sum(moves[1:], []), "mouseup", "1"]  # noqa: RUF017
+        subprocess.run(["xdotool", *steps], check=True)
 
     def click_close(self):
         subprocess.run(["wmctrl", "-i", "-c", self.window()], check=True)

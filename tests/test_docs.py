@@ -31,9 +31,9 @@ def commands(page):
 
 @pytest.fixture
 def a_users_files():
-    for folder in ("season", "fleet/ours", "new-photos/fendt"):
+    for folder in ("season", "fleet/ours", "new-photos/fendt", "videos"):
         Path(folder).mkdir(parents=True)
-    for name in ("harvest.mp4", "yard.mp4", "season/monday.mp4"):
+    for name in ("harvest.mp4", "yard.mp4", "season/monday.mp4", "videos/a.mp4"):
         ffmpeg(f"-t 2 -i {shlex.quote(str(SAMPLES / 'field.mp4'))} -c copy {name}")
     shutil.copytree(SAMPLES, "photos", ignore=shutil.ignore_patterns("*.mp4"))
     for name in ("yard.jpg", "new-photos/fendt/a.jpg"):
@@ -61,6 +61,13 @@ def test_the_python_example_runs(capsys):
     )
     printed = capsys.readouterr().out
     assert all(text in printed for text in ("Fendt", "['john-deere']", "1.25", "new-holland"))
+
+
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_the_examples_with_other_libraries_run(number, capsys):
+    ffmpeg("-t 2 -i", SAMPLES / "field.mp4", "-c", "copy", "harvest.mp4")
+    exec(examples(DOCS / "python.md", "python")[number], {})
+    assert "John Deere" in capsys.readouterr().out
 
 
 def test_the_livery_example_is_accepted():

@@ -5,7 +5,7 @@ import shutil
 import uuid
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from itertools import accumulate
@@ -13,17 +13,20 @@ from pathlib import Path
 from typing import Any, Self
 
 from livecam.archive.chains import Chain, Link
-from livecam.archive.sightings import Archive, Problem, StoredSighting
+from livecam.archive.sightings import Archive, PlacedTrack, Problem, StoredSighting
 from livecam.archive.store import Store
+from livecam.color.palette_files import fixed_palette
 from livecam.errors import InUseError
 from livecam.files.targets import Target, explained, make_folder, move_over
 from livecam.frame import Frame
+from livecam.imaging.images import Image, Size, clip_size, hex_color, letterboxed, size_of
 from livecam.machines.machine import Machine
 from livecam.machines.tracking.records import IDLE_SECONDS, TrackRecord, machines_at, merged_spans
-from livecam.options import PipelineOptions, RenderOptions, ScanOptions
+from livecam.options import ClipOptions, PipelineOptions, RenderOptions, Style
 from livecam.pipeline import Pipeline
-from livecam.runtime.progress import Progress
-from livecam.runtime.workers import Workers, check_stop
+from livecam.result import FrameResult
+from livecam.runtime.progress import Advance, Progress
+from livecam.runtime.workers import Workers, check_stop, report_share
 from livecam.sinks.results import ClipSink, Renderer
 from livecam.sources.reel import Reel, Stretch
 from livecam.sources.source import TIME_SLACK_SECONDS, Source
@@ -40,18 +43,36 @@ class ClipStyle:
     size: Any
     """A width and a height, or a long side."""
     crf: int
+    style: str | None = Style.PLAIN
+    """This and those below have the defaults of format 1."""
+    palette: list[str] | None = None
+    hud: Any = True
+    mirror: bool = False
 
     @classmethod
-    def of(cls, options: ScanOptions) -> Self:
-        return cls(options.colors, options.pca, options.view, options.output_size, options.crf)
+    def of(cls, options: ClipOptions) -> Self:
+        palette = None
+        if options.use_palette is not None:
+            palette = list(map(hex_color, fixed_palette(options.use_palette)))
+        return cls(
+            options.colors,
+            options.pca,
+            options.view,
+            options.output_size,
+            options.crf,
+            options.style,
+            palette,
+            list(options.parts),
+            options.mirror,
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class ClipTask:
     name: str
     stretches: list[Stretch]
-    tracks: list[list[TrackRecord]]
-    """For each stretch, on the clock of its video."""
+    tracks: list[list[TrackRecord] | None]
+    """For each stretch, on the clock of its video; None for a clip that is annotated already."""
     style: ClipStyle
     draft: Path
 
@@ -76,26 +97,54 @@ class _StoredTracks:
         return True
 
     def update(self, frame: Frame) -> list[Machine]:
-        index = bisect_right(self._starts, frame.time + TIME_SLACK_SECONDS) - 1
+        index = self.stretch_at(frame)
         time = frame.time - self._starts[index] + self._task.stretches[index].start
-        return machines_at(time, self._task.tracks[index])
+        return machines_at(time, self._task.tracks[index] or [])
+
+    def stretch_at(self, frame: Frame) -> int:
+        return bisect_right(self._starts, frame.time + TIME_SLACK_SECONDS) - 1
+
+    def is_annotated(self, frame: Frame) -> bool:
+        return self._task.tracks[self.stretch_at(frame)] is None
 
     def close(self) -> None:
         pass
 
 
+class _ClipRenderer(Renderer):
+    def __init__(self, style: ClipStyle, tracks: _StoredTracks) -> None:
+        options = RenderOptions(view=style.view, hud=style.hud, mirror=style.mirror)
+        super().__init__(options, tuple(style.size) if isinstance(style.size, list) else style.size)
+        self._tracks = tracks
+
+    def clip_frame(self, result: FrameResult, size: Size | None) -> Image:
+        if self._tracks.is_annotated(result.frame):
+            return letterboxed(
+                result.frame.image, size or clip_size(size_of(result.image), self._size)
+            )
+        return super().clip_frame(result, size)
+
+
 def cut_clip(task: ClipTask) -> None:
+    """A worker that was lost may have begun its file."""
+    write_clip(
+        task, Target(task.draft, force=True), lambda seconds: report_share(seconds / task.seconds)
+    )
+
+
+def write_clip(task: ClipTask, target: Target, advance: Advance) -> None:
     style = task.style
-    size = tuple(style.size) if isinstance(style.size, list) else style.size
-    renderer = Renderer(RenderOptions(view=style.view), size)
-    options = PipelineOptions(colors=style.colors, pca=style.pca)
+    tracks = _StoredTracks(task)
+    options = PipelineOptions(
+        colors=style.colors, pca=style.pca, style=style.style, use_palette=style.palette
+    )
     with (
+        target,
         Source(Reel(task.stretches)) as source,
-        Pipeline(options, tracker=_StoredTracks(task)) as pipeline,
-        Target(task.draft, force=True) as target,  # A worker that was lost may have begun it.
-        ClipSink(target, source, renderer, style.crf) as sink,
+        Pipeline.with_tracker(options, tracks) as pipeline,
+        ClipSink(target, source, _ClipRenderer(style, tracks), style.crf) as sink,
     ):
-        pipeline.run(source, sink, check_stop)
+        pipeline.run(source, sink, check_stop, advance)
 
 
 def cut_clips(
@@ -111,13 +160,13 @@ def cut_clips(
     make_folder(drafts)
     make_folder(folder / "clips")
     with progress("Cutting clips", sum(task.seconds for task in planned)) as advance:
-        for task, outcome in workers.run(cut_clip, planned):
+        for task, outcome in workers.run(cut_clip, planned, lambda task: task.seconds, advance):
             if failure := outcome or _put_in_place(task, folder):
                 file = archive.name_of(archive.videos[planned[task]["sources"][0][0]])
                 problems.append(Problem(file, f"no clip of {file}: {failure}", failed=True))
             else:
                 store.note_written({task.name: planned[task]})
-            advance(task.seconds)
+
     shutil.rmtree(drafts, ignore_errors=True)
     return problems
 
@@ -136,17 +185,14 @@ def _outdated(
 ) -> Iterator[tuple[ClipTask, dict[str, Any]]]:
     """Each with the note to keep on it."""
     is_at_hand = cache(lambda key: archive.videos[key].is_at_hand)
-    drawn: dict[Chain, list[TrackRecord]] = defaultdict(list)
-    for stored in archive.sightings:
-        for member in stored.members:
-            drawn[member.chain].append(replace(member.track, machine=stored.machine))
+    drawn = named_tracks(archive)
     for stored in archive.sightings:
         name = clip_name(stored)
         old = written.get(name) if (folder / name).exists() else None
         if not (style or old):
             continue
-        cuts = list(_worth_watching(stored))
-        tracks = [_within(drawn[chain], link, start, end) for chain, link, start, end in cuts]
+        cuts = list(worth_watching(stored.members))
+        tracks = [tracks_within(drawn[chain], link, start, end) for chain, link, start, end in cuts]
         own_style = style or ClipStyle(**written[name]["style"])
         note = {
             "style": asdict(own_style),
@@ -155,20 +201,33 @@ def _outdated(
         }
         note = json.loads(json.dumps(note))
         if cuts and note != old and all(is_at_hand(key) for key, *_ in note["sources"]):
-            stretches = [Stretch(Path(link.video.path), start, end) for _, link, start, end in cuts]
+            stretches = [stretch_of(link, start, end) for _, link, start, end in cuts]
             draft = folder / ".drafts" / f"{uuid.uuid4().hex}.mp4"
-            yield ClipTask(name, stretches, tracks, own_style, draft), note
+            yield ClipTask(name, stretches, [*tracks], own_style, draft), note
 
 
-def _worth_watching(stored: StoredSighting) -> Iterator[tuple[Chain, Link, float, float]]:
-    """Its tracks with their margins, less the times when it has long stood still."""
-    for chain in dict.fromkeys(member.chain for member in stored.members):
+def named_tracks(archive: Archive) -> dict[Chain, list[TrackRecord]]:
+    """Each with the name of its sighting."""
+    tracks = defaultdict(list)
+    for stored in archive.sightings:
+        for member in stored.members:
+            tracks[member.chain].append(replace(member.track, machine=stored.machine))
+    return tracks
+
+
+def stretch_of(link: Link, start: float, end: float) -> Stretch:
+    return Stretch(Path(link.video.path), start, end, link.clock_at(start))
+
+
+def worth_watching(members: Sequence[PlacedTrack]) -> Iterator[tuple[Chain, Link, float, float]]:
+    """The tracks with their margins, less the times when their machine has long stood still."""
+    for chain in dict.fromkeys(member.chain for member in members):
         spans = [
             (
                 max(start, track.start) - MARGIN_SECONDS,
                 min(end + IDLE_SECONDS, track.end + MARGIN_SECONDS),
             )
-            for track in (member.track for member in stored.members if member.chain is chain)
+            for track in (member.track for member in members if member.chain is chain)
             for start, end in [(track.start, track.start), *track.motion_spans]
         ]
         for span in merged_spans(spans, 0):
@@ -176,6 +235,8 @@ def _worth_watching(stored: StoredSighting) -> Iterator[tuple[Chain, Link, float
                 yield chain, link, round(start, 3), round(end, 3)
 
 
-def _within(tracks: list[TrackRecord], link: Link, start: float, end: float) -> list[TrackRecord]:
+def tracks_within(
+    tracks: list[TrackRecord], link: Link, start: float, end: float
+) -> list[TrackRecord]:
     shown = (v for v in tracks if v.start < end + link.offset and v.end > start + link.offset)
     return [track.shifted(-link.offset) for track in shown]

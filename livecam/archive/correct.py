@@ -1,13 +1,10 @@
 """`correct`: change one sighting, and all that shows it."""
 
 import logging
-import os
-from pathlib import Path
 
 from livecam.archive import clips, corrections, publishing
 from livecam.archive.sightings import Archive, Sighting
-from livecam.archive.videos import STORE_NAME
-from livecam.errors import SourceError, UsageError
+from livecam.errors import UsageError
 from livecam.options import PathLike
 from livecam.runtime.progress import Progress, no_progress
 from livecam.runtime.workers import open_workers
@@ -34,14 +31,12 @@ def correct(
         merge: The number of another sighting, which is a part of this one.
         progress: Is told how far the cutting of clips is.
     """
-    home = Path(os.path.abspath(folder))
+
     if name is not None and not (name := corrections.tidied(name)):
         raise UsageError("the name is empty; `Unknown` takes a name away")
     if delete == (name is not None or merge is not None):
         raise UsageError("give --name or --merge, or else --delete alone")
-    if not (home / STORE_NAME).is_file():
-        raise SourceError(f"{folder} is no folder of sightings: it has no {STORE_NAME}")
-    with publishing.open_folder(home, force=False) as store, open_workers() as workers:
+    with publishing.open_existing(folder) as store, open_workers() as workers:
         id = corrections.apply(store, Archive(store), id, name, delete, merge)
         archive = Archive(store)
         before = store.written()

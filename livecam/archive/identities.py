@@ -95,5 +95,6 @@ def renamed(machine: Machine, name: str) -> Machine:
         confidence=1.0,
         candidates=[Candidate(brand or name, 1.0)],
         make=make,
+        reason=None,
         series=machine.series if make == machine.make else None,
     )

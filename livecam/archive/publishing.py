@@ -3,8 +3,9 @@
 import hashlib
 import json
 import logging
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ from livecam.files.targets import (
 )
 from livecam.imaging import boxes
 from livecam.imaging.images import decoded_jpeg, jpeg_bytes, shrunk, size_of
+from livecam.options import PathLike
 
 TABLE, LIST, REPORT = "sightings.csv", "sightings.json", "report.html"
 COLUMNS = (
@@ -58,6 +60,19 @@ def open_folder(folder: Path, force: bool) -> Iterator[Store]:
         yield store
 
 
+def open_existing(folder: PathLike) -> AbstractContextManager[Store]:
+    if not Path(folder, STORE_NAME).is_file():
+        raise SourceError(f"{folder} is no folder of sightings: it has no {STORE_NAME}")
+    return open_folder(Path(os.path.abspath(folder)), force=False)
+
+
+def rows_of(store: Store, archive: Archive) -> list[Sighting]:
+    written = store.written()
+    return [
+        archive.sighting(one, _clip_of(one, store.folder, written)) for one in archive.sightings
+    ]
+
+
 def take_edits(store: Store) -> bool:
     """A table that someone has edited gives its labels, and is moved aside for all the rest."""
     path = store.folder / TABLE
@@ -77,7 +92,7 @@ def take_edits(store: Store) -> bool:
 def publish(store: Store, archive: Archive) -> list[Sighting]:
     written = store.written()
     folder = store.folder
-    sightings = [archive.sighting(e, _clip_of(e, folder, written)) for e in archive.sightings]
+    sightings = rows_of(store, archive)
     wanted = {TABLE, LIST, REPORT, *(sighting.clip for sighting in sightings)}
     for stored in archive.sightings:
         wanted.update(_write_stills(store, stored, written))

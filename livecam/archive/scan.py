@@ -60,7 +60,7 @@ def scan(
         open_workers(options) as workers,
         publishing.open_folder(Path(os.path.abspath(output)), options.force) as store,
     ):
-        job = _Scan(store, workers, _for_any_worker(options), progress)
+        job = _Scan(store, workers, options.with_absolute_paths(), progress)
         job.survey(files, named={os.path.abspath(path) for path in listed})
         scanned = job.scan_parts()
         publishing.take_edits(store)
@@ -71,15 +71,6 @@ def scan(
     problems = [problem for problem in archive.problems if problem.file in names]
     count = len(job.videos) + len(job.failures)
     return ScanResult(sightings, problems, count, len(job.videos) - scanned)
-
-
-def _for_any_worker(options: DetectorOptions) -> DetectorOptions:
-    """With paths that hold in another working folder."""
-    model, liveries, weights = (
-        os.path.abspath(path) if path else None
-        for path in (options.model, options.liveries, options.weights)
-    )
-    return DetectorOptions(brands=options.brands, model=model, liveries=liveries, weights=weights)
 
 
 @dataclass(frozen=True)

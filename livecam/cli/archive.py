@@ -1,4 +1,4 @@
-"""`livecam scan` and `correct`."""
+"""`livecam scan`, `correct` and `reel`."""
 
 import logging
 from pathlib import Path
@@ -9,8 +9,8 @@ import typer
 from livecam.cli import options
 from livecam.cli.console import interrupted_by_signals, print_table, progress_bar
 from livecam.cli.options import given, taking
-from livecam.options import ScanOptions
-from livecam.options.keywords import ScanKeywords
+from livecam.options import ReelOptions, ScanOptions
+from livecam.options.keywords import ReelKeywords, ScanKeywords
 from livecam.runtime.text import counted, timecode
 
 if TYPE_CHECKING:
@@ -78,3 +78,23 @@ def correct(
     else:
         log.info("Sighting %d is %s, for %.1f s", sighting.id, sighting.label, sighting.duration)
     return 0
+
+
+@app.command("reel", cls=taking(ReelOptions))
+def reel(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(help="A folder of sightings.")],
+    output: Annotated[Path, options.output("The clip to write (.mp4).")],
+) -> int:
+    """Cut sightings into one video, with sound."""
+    from livecam.archive.reel import reel
+
+    with interrupted_by_signals("Stopped"):
+        result = reel(folder, output, progress=progress_bar, **given(context, ReelKeywords))
+    for one in result.missing:
+        log.error(
+            "sighting %d is left out: %s is not at hand, and it has no clip", one.id, one.file
+        )
+    shown = counted(len(result.sightings), "sighting")
+    log.info("%s in %s. Saved %s", shown, timecode(result.seconds), output)
+    return int(bool(result.missing))

@@ -25,10 +25,10 @@ log = logging.getLogger(__name__)
 def quantize(
     context: typer.Context,
     files: Annotated[list[Path], typer.Argument(help="Pictures, clips, and folders of them.")],
-    output: Annotated[Path, options.output("A .png, .gif or .jpg, or a folder.")],
+    output: Annotated[Path, options.output("A .png, .gif, .mp4 or .jpg, or a folder.")],
     as_json: options.Json = False,
 ) -> int:
-    """Save pictures as indexed PNG or GIF, and clips as animated GIF."""
+    """Save pictures as indexed PNG or GIF, and clips as animated GIF or MP4."""
     from livecam.convert.files import quantize_files
 
     with interrupted_by_signals("Stopped"):

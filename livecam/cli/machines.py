@@ -46,7 +46,7 @@ def identify(
     from livecam.files.folders import as_paths, files_among
     from livecam.files.pictures import picture_saver
     from livecam.machines.detector import Detector
-    from livecam.overlay.views import render_machines
+    from livecam.machines.labels import render_machines
     from livecam.runtime.threads import parallel_map
     from livecam.sources.pictures import SUFFIXES, read_picture
 

@@ -132,4 +132,6 @@ def _typer_type(declaration: Declaration, hint: Any) -> Any:
     members = {hint, *get_args(hint)}
     if members & {Path, os.PathLike[str]}:
         return Path
+    if declaration.metavar:
+        return str
     return next((kind for kind in (bool, int, float) if kind in members), str)

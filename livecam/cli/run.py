@@ -3,6 +3,7 @@
 import gc
 import logging
 import math
+import os
 import threading
 import time
 from contextlib import ExitStack
@@ -11,7 +12,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from livecam.cli.console import INTERRUPTED, printable, progress_bar, stopping_on_signals
+from livecam.cli.console import (
+    INTERRUPTED,
+    interrupted_by_signals,
+    printable,
+    progress_bar,
+    stopping_on_signals,
+)
 from livecam.cli.options import given, taking
 from livecam.errors import OutputError, UsageError
 from livecam.options import DetectorKind, RunOptions
@@ -33,15 +40,55 @@ log = logging.getLogger(__name__)
 @app.command("run", cls=taking(RunOptions))
 def run(
     context: typer.Context,
-    source: Annotated[
-        str,
+    sources: Annotated[
+        list[str] | None,
         typer.Argument(
-            help="A camera number, a video, a picture, a folder, a stream URL, or - for a pipe."
+            help="A camera number (default 0), a video, a picture, a folder, a stream URL, or -"
+            " for a pipe. With -o FOLDER, several files or a folder of videos.",
+            metavar="SOURCE",
+            show_default=False,
         ),
-    ] = "0",
+    ] = None,
 ) -> int:
     """Show a camera, stream, video or picture in a few colours, and name its machines."""
     options = given(context, RunOptions)
+    sources = sources or ["0"]
+    if _is_batch(sources, options.output):
+        return _run_batch(sources, options)
+    return _run_one(sources[0], options)
+
+
+def _is_batch(sources: list[str], output: Path | None) -> bool:
+    """Several files; or videos that are to be saved into a folder."""
+    if len(sources) > 1:
+        return True
+    if is_url(sources[0]) or sources[0].isdecimal():
+        return False
+    path = Path(sources[0])
+    if not os.path.lexists(path):
+        return bool({"*", "?"} & set(path.name))
+    into_folder = output is not None and (output.is_dir() or not output.suffix)
+    if not (into_folder or path.is_dir()):
+        return False  # The window then opens without waiting for the libraries below.
+    from livecam.player.batch import holds_videos
+
+    return holds_videos(path, into_folder)
+
+
+def _run_batch(sources: list[str], options: RunOptions) -> int:
+    from livecam.player.batch import run_batch
+
+    began = time.monotonic()
+    with interrupted_by_signals("Stopped; the clips that were finished are kept"):
+        saved, failures = run_batch(sources, options, progress_bar)
+    for failure in failures:
+        log.error("%s", failure)
+    seconds = time.monotonic() - began
+    log.info("Saved %s in %s, in %.1f s", counted(saved, "file"), options.output, seconds)
+    return int(bool(failures))
+
+
+def _run_one(source: str, options: RunOptions) -> int:
     if options.record_sightings and options.detector != DetectorKind.MODEL:
         raise UsageError(f"--record-sightings needs the detector `model`, not `{options.detector}`")
     stop = threading.Event()
@@ -53,9 +100,11 @@ def run(
         from livecam.player.outputs import Outputs
         from livecam.sources import source_at
 
+        if window:
+            stack.enter_context(window.telling_of_compiling())
         frames = stack.enter_context(source_at(source, options))
         outputs = stack.enter_context(Outputs(options, frames))
-        pipeline = Pipeline(
+        pipeline = Pipeline.for_source(
             options,
             frames,
             watched=bool(window and window.opened()),
@@ -77,7 +126,7 @@ def run(
 @app.command("demo", cls=taking(RunOptions))
 def demo(context: typer.Context) -> int:
     """Run on the bundled sample. With no display, save it as a clip."""
-    return run(context, str(SAMPLE))
+    return _run_one(str(SAMPLE), given(context, RunOptions))
 
 
 @app.command("cameras")

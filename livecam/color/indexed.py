@@ -1,23 +1,22 @@
-"""Indexed pictures, with or without transparency, and palette files for other programs."""
+"""Indexed pictures, with or without transparency."""
 
 import io
-import json
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 import PIL.Image
 
+from livecam.color.choosing import choose_palette
 from livecam.color.kernels.apply import Labels
 from livecam.color.methods import hierarchy
-from livecam.color.palettes import as_picture, mean_error
-from livecam.color.stills import choose_palette, quantized_with
+from livecam.color.palette_files import fixed_palette
+from livecam.color.palettes import as_picture, mean_error, quantized_with
+from livecam.color.stills import quantize_still
 from livecam.imaging.images import Colors, Doubles, Image, hex_color, laid_over
-from livecam.options import COLORS, PaletteOptions
+from livecam.options import COLORS, PaletteOptions, Style
 
 _SAMPLE_PIXELS = 100_000
-
-PALETTE_SUFFIXES = ".hex", ".txt", ".json", ".gpl"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +44,15 @@ def index_picture(
     image: Image, alpha: Image | None, options: PaletteOptions, dither: bool
 ) -> Indexed:
     if alpha is None:
-        result = quantized_with(image, choose_palette(image, options), dither)
+        result = quantize_still(image, options, dither)
         return Indexed(result.labels, opaque(result.palette))
+    if options.use_palette is not None:  # It has no place for anything half transparent.
+        codes = list(map(hex_color, fixed_palette(options.use_palette)[:255]))
+        result = quantize_still(image, replace(options, use_palette=codes), dither)
+        labels = np.where(alpha < 128, 0, result.labels + 1).astype(np.uint8)
+        return Indexed(labels, np.vstack([np.zeros((1, 4), np.uint8), opaque(result.palette)]))
+    if options.style == Style.POSTER:
+        image = quantize_still(image, options, dither).image
     pixels = np.dstack([image, alpha])
     pixels[alpha == 0] = 0
     if isinstance(options.colors, str):
@@ -138,21 +144,3 @@ def without_unused(indexed: Indexed) -> Indexed:
         return indexed
     labels = (used.cumsum() - 1).astype(np.uint8)[indexed.labels]
     return Indexed(labels, indexed.palette[used])
-
-
-def hex_codes(palette: Colors) -> list[str]:
-    """Alpha adds two digits where it is not 255."""
-    return [hex_color(row[:3]) + (f"{row[3]:02x}" if row[3] < 255 else "") for row in palette]
-
-
-def palette_bytes(palette: Colors, suffix: str, name: str) -> bytes:
-    codes = hex_codes(palette)
-    if suffix == ".json":
-        return json.dumps(codes).encode() + b"\n"
-    lines = codes
-    if suffix == ".gpl":
-        rows = [
-            f"{r:3} {g:3} {b:3}\t{code}" for (b, g, r, _), code in zip(palette, codes, strict=True)
-        ]
-        lines = ["GIMP Palette", "Name: " + " ".join(name.split()), "#", *rows]
-    return "".join(line + "\n" for line in lines).encode("utf-8", "backslashreplace")

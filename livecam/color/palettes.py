@@ -10,7 +10,17 @@ import numpy as np
 from livecam.color.kernels import kmeans
 from livecam.color.kernels.apply import Labels, apply_palette
 from livecam.color.methods import fit_centers
-from livecam.imaging.images import LUMA, Colors, Doubles, Floats, Image, size_of, subsampled, within
+from livecam.imaging.images import (
+    LUMA,
+    Colors,
+    Doubles,
+    Floats,
+    Image,
+    png_bytes,
+    size_of,
+    subsampled,
+    within,
+)
 from livecam.options import STILL_WORK_SIZE, Method, PaletteOptions
 from livecam.runtime.jit import kernel, read_only
 
@@ -29,6 +39,10 @@ class Quantization:
     palette: Colors
     labels: Labels
 
+    def _repr_png_(self) -> bytes:
+        """For notebooks."""
+        return png_bytes(self.image)
+
     @cached_property
     def shares(self) -> Doubles:
         """Each colour's part of the picture, counted on an even grid where that is large."""
@@ -40,6 +54,11 @@ class Quantization:
 def mean_error(first: Image, second: Image) -> float:
     """The mean squared distance between the pixels."""
     return cv2.norm(first, second, cv2.NORM_L2SQR) / (first.size // 3)
+
+
+def palette_error(palette: Colors, batch: Floats) -> float:
+    """The same for a batch, if each pixel got its nearest colour."""
+    return float(kmeans.total(kmeans.assign(batch, palette.astype(np.float32))[1]) / batch.shape[1])
 
 
 def psnr(error: float) -> float:
@@ -130,3 +149,16 @@ def _few_colors(image: Image, most: int) -> Colors:
             if count > most:
                 break
     return colors[:count]
+
+
+def quantized_with(image: Image, palette: Colors, dither: bool = False) -> Quantization:
+    quantized, labels = apply_palette(image, palette)
+    if dither and not np.array_equal(quantized, image):
+        import PIL.Image
+
+        holder = PIL.Image.new("P", (1, 1))
+        holder.putpalette(palette.tobytes())
+        # Floyd and Steinberg's. Pillow does not mind the order of the channels.
+        labels = np.array(PIL.Image.fromarray(image).quantize(palette=holder))
+        quantized = palette.take(labels, axis=0)
+    return Quantization(quantized, palette, labels)

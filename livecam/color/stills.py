@@ -1,26 +1,14 @@
-"""Quantizing one picture as well as can be: choosing the number of colours, and dithering."""
+"""Quantizing one picture as well as can be."""
 
-import math
-from dataclasses import dataclass
 from typing import Unpack
 
-import numpy as np
-import PIL.Image
-
-from livecam.color import count_model
-from livecam.color.kernels import kmeans
-from livecam.color.kernels.apply import Labels, apply_palette
-from livecam.color.palettes import Quantization, downsampled, fit_palette, mean_error, psnr, sampled
-from livecam.imaging.images import Colors, Doubles, Image, checked_image
-from livecam.options import COLORS, CountRule, PaletteOptions
+from livecam.color.choosing import choose_palette
+from livecam.color.palettes import Quantization, quantized_with
+from livecam.color.video.quantizer import VideoQuantizer
+from livecam.errors import UsageError
+from livecam.imaging.images import Image, checked_image
+from livecam.options import PaletteOptions, Style
 from livecam.options.keywords import FitKeywords
-
-SILHOUETTE_COUNTS = range(2, 11)
-_SILHOUETTE_PIXELS = 1500
-# What ten times the colours gain in a photograph.
-_DECIBELS_PER_DECADE = 8.5
-# Aiming a little high, and accepting a little to spare, each save a fit.
-_HEADROOM_FACTOR, _NEAR_ENOUGH_SHARE = 1.01, 0.96
 
 
 @PaletteOptions.documented
@@ -38,79 +26,12 @@ def quantize(
         dither: Mix pixels to hide the banding.
     """
     options = PaletteOptions.from_keywords("quantize", {**keywords, "colors": colors})
-    image = checked_image(image)
-    return quantized_with(image, choose_palette(image, options), dither)
+    return quantize_still(checked_image(image), options, dither)
 
 
-def quantized_with(image: Image, palette: Colors, dither: bool = False) -> Quantization:
-    quantized, labels = apply_palette(image, palette)
-    if dither and not np.array_equal(quantized, image):
-        labels = _diffused(image, palette)
-        quantized = palette.take(labels, axis=0)
-    return Quantization(quantized, palette, labels)
-
-
-def _diffused(image: Image, palette: Colors) -> Labels:
-    """Floyd and Steinberg's. Pillow does not mind the order of the channels."""
-    holder = PIL.Image.new("P", (1, 1))
-    holder.putpalette(palette.tobytes())
-    return np.array(PIL.Image.fromarray(image).quantize(palette=holder))
-
-
-def choose_palette(image: Image, options: PaletteOptions) -> Colors:
-    if options.colors == CountRule.SILHOUETTE:
-        return max(silhouettes(image, options), key=lambda one: one.average).palette
-    if options.colors != CountRule.AUTO:
-        return fit_palette(image, int(options.colors), options)
-    if options.color_model:  # The user's own counts need not reach any quality.
-        model = count_model.read_count_model(options.color_model)
-        return fit_palette(image, model.predict(image, model.quality), options)
-    return _fewest_for_quality(image, options)
-
-
-def _fewest_for_quality(image: Image, options: PaletteOptions) -> Colors:
-    """Each fit corrects the guess, until one reaches the quality with next to nothing to spare."""
-    count = count_model.built_in().predict(downsampled(image, options), options.quality)
-    too_few = COLORS.low - 1
-    best = None
-    while True:
-        palette = fit_palette(image, count, options)
-        shortfall = options.quality - psnr(mean_error(image, apply_palette(image, palette)[0]))
-        if shortfall <= 0 or count == COLORS.high:
-            best = palette
-        else:
-            too_few = count
-        # With a picture's own colours nothing is lost, which says nothing about fewer.
-        estimate = len(palette) * 10 ** max(shortfall / _DECIBELS_PER_DECADE, -0.3)
-        count = COLORS.clamped(max(math.ceil(_HEADROOM_FACTOR * estimate), too_few + 1))
-        if best is not None and count >= _NEAR_ENOUGH_SHARE * len(best):
-            return best
-
-
-@dataclass(frozen=True, eq=False)
-class Silhouette:
-    count: int
-    palette: Colors
-    labels: kmeans.Indices
-    values: Doubles
-    """For each pixel of a sample."""
-
-    @property
-    def average(self) -> float:
-        return float(self.values.mean())
-
-
-def silhouettes(image: Image, options: PaletteOptions) -> list[Silhouette]:
-    from sklearn.metrics import pairwise_distances, silhouette_samples
-
-    batch = sampled(image, options, _SILHOUETTE_PIXELS)
-    found = []
-    distances = pairwise_distances(batch.T)
-    for count in SILHOUETTE_COUNTS:
-        palette = fit_palette(image, count, options)
-        labels = kmeans.assign(batch, palette.astype(np.float32))[0]
-        values = np.zeros(len(labels))
-        if 1 < len(set(labels.tolist())) < len(labels):
-            values = silhouette_samples(distances, labels, metric="precomputed")
-        found.append(Silhouette(count, palette, labels, values))
-    return found
+def quantize_still(image: Image, options: PaletteOptions, dither: bool = False) -> Quantization:
+    if options.style != Style.POSTER:
+        return quantized_with(image, choose_palette(image, options), dither)
+    if dither:
+        raise UsageError("a poster has flat colours; dither is for the style plain")
+    return VideoQuantizer(options).quantize(image)

@@ -1,24 +1,24 @@
 """Quantizing many files: naming the outputs, and spreading the work."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
 from livecam.color.count_model import read_count_model
-from livecam.color.indexed import PALETTE_SUFFIXES
+from livecam.color.palette_files import PALETTE_SUFFIXES, fixed_palette
 from livecam.convert.task import Converted, ConvertTask, convert
 from livecam.errors import LivecamError, SourceError, UsageError
 from livecam.files.folders import as_paths, files_among
 from livecam.files.targets import check_targets, output_paths
-from livecam.options import ConvertOptions, Format, PathLike
+from livecam.imaging.images import hex_color
+from livecam.options import ConvertOptions, Format, PathLike, Style
 from livecam.options.keywords import ConvertKeywords
 from livecam.runtime.progress import Progress, no_progress
 from livecam.runtime.workers import open_workers
 from livecam.sources import pictures, video
 
-SUFFIXES = ".png", ".gif", ".jpg", ".jpeg"
+SUFFIXES = ".png", ".gif", ".jpg", ".jpeg", ".mp4"
 _MEDIA = pictures.SUFFIXES | video.SUFFIXES
 
 
@@ -34,14 +34,20 @@ def quantize_files(
 
     Args:
         paths: Pictures, clips, and folders of them.
-        output: A .png, .gif or .jpg, or a folder.
+        output: A .png, .gif, .mp4 or .jpg, or a folder.
         progress: Is told how far the work is.
     """
     options = ConvertOptions.from_keywords("quantize_files", keywords)
     output = Path(output)
     if options.color_model:
         read_count_model(options.color_model)
-        options = replace(options, color_model=os.path.abspath(options.color_model))
+    if options.use_palette is not None:
+        options = replace(
+            options, use_palette=tuple(map(hex_color, fixed_palette(options.use_palette)))
+        )
+    if options.dither and options.style == Style.POSTER:
+        raise UsageError("a poster has flat colours; --dither is for --style plain")
+    options = replace(options.with_absolute_paths(), palette=options.palette)
     given = as_paths(paths)
     files = files_among(given, _MEDIA, output)
     wanted = _wanted_format(output, options)
@@ -53,9 +59,12 @@ def quantize_files(
                 clips.add(source)
         except SourceError as error:
             results[source] = Converted(source, error=str(error))
-    if clips and wanted not in (None, Format.GIF):
-        raise UsageError(f"{min(clips)} is a clip, and a clip is saved as .gif")
-    suffixes = {path: f".{wanted or ('gif' if path in clips else 'png')}" for path in files}
+    if clips and wanted not in (None, Format.GIF, Format.MP4):
+        raise UsageError(f"{min(clips)} is a clip, and a clip is saved as .gif or .mp4")
+    if wanted == Format.MP4 and not clips and not results:
+        raise UsageError(f"{min(files)} is a picture, and only a clip is saved as .mp4")
+    for_pictures = "png" if wanted in (None, Format.MP4) else wanted
+    suffixes = {path: f".{(wanted or 'gif') if path in clips else for_pictures}" for path in files}
     outputs = output_paths(output, suffixes, SUFFIXES, options.force, given)
     palettes = _palette_paths(options.palette, outputs)
     check_targets(palettes.values(), options.force, files)
@@ -86,7 +95,7 @@ def _wanted_format(output: Path, options: ConvertOptions) -> str | None:
     if suffix in _MEDIA:
         if suffix not in SUFFIXES:
             raise UsageError(
-                f"cannot save as {output}: use .png, .gif, a folder, or .jpg with --pca"
+                f"cannot save as {output}: use .png, .gif, .mp4, a folder, or .jpg with --pca"
             )
         named = suffix[1:].replace("jpeg", "jpg")
         if format not in (None, named):

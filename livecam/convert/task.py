@@ -8,6 +8,7 @@ import numpy as np
 
 from livecam.color import indexed
 from livecam.color.indexed import Indexed, index_picture, opaque
+from livecam.color.palette_files import hex_codes, palette_bytes
 from livecam.color.palettes import mean_error, psnr
 from livecam.color.pca import PcaCompressor
 from livecam.errors import OutputError
@@ -55,9 +56,9 @@ def convert(task: ConvertTask) -> Converted:
     """The targets were checked before, and a worker that was lost may have begun them."""
     with Target(task.output, force=True) as target, target.writing():
         if task.is_clip:
-            from livecam.convert.gif import save_gif
+            from livecam.convert.clips import save_clip
 
-            colors, error = save_gif(task.file, task.options, target)
+            colors, error = save_clip(task.file, task.options, target)
             palette: Colors | None = opaque(colors)
         else:
             content, palette, error = _encoded(task)
@@ -65,9 +66,9 @@ def convert(task: ConvertTask) -> Converted:
     if task.palette and palette is not None:
         with Target(task.palette, force=True) as target, target.writing():
             suffix = task.palette.suffix.lower()
-            target.draft.write_bytes(indexed.palette_bytes(palette, suffix, task.file.stem))
+            target.draft.write_bytes(palette_bytes(palette, suffix, task.file.stem))
     sizes = task.file.stat().st_size, task.output.stat().st_size
-    codes = None if palette is None else indexed.hex_codes(palette)
+    codes = None if palette is None else hex_codes(palette)
     return Converted(task.file, task.output, *sizes, codes, psnr(error))
 
 

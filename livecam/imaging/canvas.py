@@ -1,6 +1,6 @@
 """Drawing: smooth text and rounded panels, from cached masks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 import PIL.Image
 from PIL import ImageDraw, ImageFont
 
-from livecam.imaging.images import Color, Fact, Image, Rectangle, Size
+from livecam.imaging.images import Color, Fact, Image, Rectangle, Size, shrunk
 from livecam.runtime.jit import kernel, read_only
 
 WHITE, GREY, INK = (255, 255, 255), (200, 194, 188), (24, 20, 16)
@@ -26,11 +26,13 @@ AMBER, RED = (60, 196, 255), (58, 58, 240)
 class Canvas:
     """An image to draw on. Drawing outside it is clipped."""
 
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: Image, scale: float | None = None) -> None:
         self.image = image
         self.height, self.width = image.shape[:2]
+        self.floor = self.height
+        """What is placed freely stays above this."""
         # 1 at 480p. The HUD grows with the picture, a little more slowly, and stays legible.
-        self._scale = max(0.85, (self.width * self.height / (854 * 480)) ** 0.44)
+        self._scale = scale or max(0.85, (self.width * self.height / (854 * 480)) ** 0.44)
 
     def px(self, length: float) -> int:
         """A length given for 480p, in this image's pixels."""
@@ -63,6 +65,16 @@ class Canvas:
         while len(text) > 1 and (width := self.text_width(text, size, bold)) > room:
             text = text[: max(0, min(len(text) - 2, len(text) * room // width))] + "…"
         return text
+
+    def wrapped(self, text: str, room: int, size: float) -> list[str]:
+        lines = [""]
+        for word in text.split():
+            longer = f"{lines[-1]} {word}".strip()
+            if lines[-1] and self.text_width(longer, size) > room:
+                lines.append(word)
+            else:
+                lines[-1] = longer
+        return lines
 
     def stamp(self, mask: Image, x: int, y: int, color: Color, opacity: float) -> None:
         blue, green, red = map(int, color)
@@ -116,6 +128,25 @@ def _blend(
             row[3 * x + 2] = (row[3 * x + 2] * (256 - alpha) + red * alpha) >> 8
 
 
+def covered_area(place: Rectangle, obstacles: Iterable[Rectangle]) -> int:
+    left, top, right, bottom = place
+    return sum(
+        max(0, min(right, other[2]) - max(left, other[0]))
+        * max(0, min(bottom, other[3]) - max(top, other[1]))
+        for other in obstacles
+    )
+
+
+def least_covering(places: Iterable[Rectangle], obstacles: Sequence[Rectangle]) -> Rectangle:
+    """The first place that is free, or else the one that covers least."""
+    tried = {}
+    for place in places:
+        tried[place] = covered_area(place, obstacles)
+        if not tried[place]:
+            return place
+    return min(tried, key=tried.__getitem__)
+
+
 def placed(box: Rectangle, size: Size, pane: Rectangle, mirror: bool) -> Rectangle:
     """Where a box of the source lies in a pane."""
     left, top, right, bottom = box
@@ -151,13 +182,15 @@ def draw_box(canvas: Canvas, box: Rectangle, color: Color) -> None:
                     )
 
 
-def draw_chips(canvas: Canvas, facts: Sequence[Fact], recording: str | None) -> list[Rectangle]:
+def draw_chips(
+    canvas: Canvas, facts: Sequence[Fact], recording: str | None, top: int = 0
+) -> list[Rectangle]:
     """Facts flow from the top left; the recording mark stands at the top right."""
     margin = canvas.px(MARGIN)
     pad = canvas.px(9)
     height = canvas.px(CHIP_HEIGHT)
     x = margin
-    y = margin
+    y = top + margin
     end = canvas.width - margin
     chips = []
     if recording:
@@ -184,3 +217,14 @@ def draw_chips(canvas: Canvas, facts: Sequence[Fact], recording: str | None) -> 
         chips.append((x, y, x + width, y + height))
         x += width + pad // 2
     return chips
+
+
+def notice_image(text: str, size: Size) -> Image:
+    """Words on a plain ground. It uses no kernel, so it can be drawn while one is compiled."""
+    mask = _text_mask(text, max(12, size[0] // 36), True)
+    words = cv2.merge([cv2.max(mask, np.full_like(mask, level)) for level in INK])
+    ground = np.full((size[1], size[0], 3), INK, np.uint8)
+    words = shrunk(np.asarray(words), size)
+    left, top = (size[0] - words.shape[1]) // 2, (size[1] - words.shape[0]) // 2
+    ground[top : top + words.shape[0], left : left + words.shape[1]] = words
+    return ground

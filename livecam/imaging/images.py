@@ -135,6 +135,10 @@ def jpeg_bytes(image: Image, quality: int = 85) -> bytes:
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
+def png_bytes(image: Image) -> bytes:
+    return cv2.imencode(".png", image)[1].tobytes()
+
+
 def decoded_jpeg(jpeg: bytes) -> Image:
     image = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
     if image is None:

@@ -200,6 +200,7 @@ def as_machine(id: int, verdict: Verdict, box: boxes.Box, swatches: Colors, size
         make=verdict.make,
         series=verdict.series,
         lettering=verdict.lettering,
+        reason=None if verdict.brand else verdict.reason,
     )
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from livecam.imaging.images import Colors
+from livecam.imaging.images import Colors, Image
 
 if TYPE_CHECKING:
     from livecam.imaging.boxes import Box
@@ -41,6 +41,8 @@ class TrackFacts:
     """How well the big models have seen it."""
     after_cut: bool
     """It was there when a new shot began."""
+    view: Image | None = None
+    """A small copy of the best crop that the big models have seen."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ class Machine:
     """Such as "Tucano", where it could be read."""
     lettering: list[str] = field(default_factory=list)
     """The text that was read on it."""
+    reason: str | None = None
+    """Why it has no name, such as "too small"; None if it has one."""
     track: TrackFacts | None = field(default=None, repr=False, compare=False)
 
     @property

@@ -5,9 +5,11 @@ A group's docstring is the heading of its options in `--help`.
 
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import date
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 
 from livecam.errors import UsageError
@@ -20,6 +22,8 @@ COMPONENTS = Range("PCA components", 1, 1024)
 QUALITY = Range("quality", 10.0, 60.0)
 
 DEFAULT_COMPONENTS = 14
+_USUAL_HUD = "names,palette,info,inset,areas"
+POSTER_WORK_SIZE = 360
 VIDEO_WORK_SIZE = 480
 STILL_WORK_SIZE = 1024
 
@@ -36,6 +40,11 @@ class Method(StrEnum):
     FUZZY = "fuzzy"
     AGGLOMERATIVE = "agglomerative"
     DIVISIVE = "divisive"
+
+
+class Style(StrEnum):
+    POSTER = "poster"
+    PLAIN = "plain"
 
 
 class CountRule(StrEnum):
@@ -60,6 +69,16 @@ class Format(StrEnum):
     PNG = "png"
     GIF = "gif"
     JPG = "jpg"
+    MP4 = "mp4"
+
+
+class HudPart(StrEnum):
+    NAMES = "names"
+    PALETTE = "palette"
+    INFO = "info"
+    INSET = "inset"
+    CLOCK = "clock"
+    AREAS = "areas"
 
 
 class View(StrEnum):
@@ -87,6 +106,13 @@ def _names(names: Iterable[str]) -> tuple[str, ...]:
 
 def _effects(names: Iterable[str]) -> tuple[Effect, ...]:
     return tuple(map(OneOf("effect", Effect), _names(names)))
+
+
+def _hud_parts(names: Iterable[str] | bool | None) -> tuple[HudPart, ...]:
+    if not isinstance(names, Iterable):
+        names = _USUAL_HUD if names else ()
+    check = OneOf("a part of the HUD", HudPart)
+    return tuple(check(name.strip().lower()) for name in _names(names))
 
 
 def _start(seconds: float) -> float:
@@ -144,12 +170,22 @@ class PaletteOptions(MethodOptions):
         "N|auto|silhouette",
         flags=("-k", "--colors"),
     )
+    style: str | None = option(
+        None,
+        "poster has smooth shapes and favours the machine's paint; plain gives each pixel its"
+        " nearest colour. Default: poster in `run`, `scan` and `reel`, otherwise plain.",
+        OneOf("style", Style),
+    )
+    use_palette: PathLike | Sequence[str] | None = option(
+        None, "Use the colours of this .hex, .json or .gpl file, and fit none."
+    )
     quality: float = option(30, "The PSNR in dB that -k auto must reach.", QUALITY)
     color_model: PathLike | None = option(None, "For -k auto, a model from `livecam fit-colors`.")
     work_size: int | None = option(
         None,
         "Long side of the downsampled frame that the palette is fitted on;"
-        f" default {VIDEO_WORK_SIZE} in `run`, otherwise {STILL_WORK_SIZE}.",
+        f" default {POSTER_WORK_SIZE} for a poster, {VIDEO_WORK_SIZE} for video,"
+        f" otherwise {STILL_WORK_SIZE}.",
         Range("work size", 8, 16_384),
     )
 
@@ -198,6 +234,14 @@ class PipelineOptions(TrayOptions, DetectorOptions, PaletteOptions):
         repeats=True,
     )
 
+    def __post_init__(self) -> None:
+        """The classic rule, other methods and a chosen k all make promises of a plain palette."""
+        super().__post_init__()
+        if self.style is None:
+            is_usual = self.warm_starts and isinstance(self.colors, int)
+            is_poster = is_usual and self.detector != DetectorKind.CLASSIC
+            object.__setattr__(self, "style", Style.POSTER if is_poster else Style.PLAIN)
+
 
 @dataclass(frozen=True, kw_only=True)
 class SourceOptions(Options):
@@ -220,7 +264,17 @@ class RenderOptions(Options):
 
     view: str = option(View.QUANTIZED, "What is shown and saved.", OneOf("view", View))
     mirror: bool = option(False, "Flip the picture, but not the text.")
-    no_hud: bool = option(False, "Draw no text, boxes or swatches.")
+    hud: Iterable[str] | bool | None = option(
+        _USUAL_HUD,
+        f"The parts to draw, of {', '.join(HudPart)}.",
+        _hud_parts,
+        "A,B",
+    )
+    no_hud: bool = option(False, "Draw none of them.")
+
+    @cached_property
+    def parts(self) -> tuple[HudPart, ...]:
+        return () if self.no_hud else _hud_parts(self.hud)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -257,12 +311,12 @@ class ProcessOptions(SourceOptions, PipelineOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunOptions(OutputOptions, RenderOptions, ProcessOptions):
+class RunOptions(WorkerOptions, OutputOptions, RenderOptions, ProcessOptions):
     """Outputs"""
 
     output: Path | None = option(
         None,
-        "Save as a clip (.mp4), a picture or a folder of pictures.",
+        "Save as a clip (.mp4) or a picture, or into a folder.",
         metavar="PATH",
         flags=("-o", "--output"),
     )
@@ -278,17 +332,47 @@ class RunOptions(OutputOptions, RenderOptions, ProcessOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScanOptions(WorkerOptions, OutputOptions, DetectorOptions):
+class ClipOptions(OutputOptions, RenderOptions):
     """Clips"""
 
-    clips: bool = option(False, "Also cut an annotated clip of each sighting.")
-    colors: int | str = PaletteOptions.shared("colors")
-    pca: int | None = PipelineOptions.shared("pca")
     view: str = RenderOptions.shared("view", View.ORIGINAL)
+    colors: int | str = PaletteOptions.shared("colors")
+    style: str | None = PaletteOptions.shared("style")
+    use_palette: PathLike | Sequence[str] | None = PaletteOptions.shared("use_palette")
+    pca: int | None = PipelineOptions.shared("pca")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConvertOptions(ForceOption, WorkerOptions, PaletteOptions):
+class ScanOptions(WorkerOptions, ClipOptions, DetectorOptions):
+    """Clips"""
+
+    clips: bool = option(False, "Also cut an annotated clip of each sighting.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReelOptions(ClipOptions):
+    """Selection"""
+
+    brands: Iterable[str] = option((), "Only sightings of these makes or names.", _names, "A,B")
+    since: str | date | None = option(
+        None,
+        "From this day (2026-08-01), moment (2026-08-01T14:30), time of day (14:30) or second of"
+        " each video (90).",
+        metavar="WHEN",
+        flags=("--from",),
+    )
+    until: str | date | None = option(
+        None, "Up to this one; a day counts whole.", metavar="WHEN", flags=("--to",)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DrawOptions(RenderOptions):
+    output_size: tuple[int, int] | int | None = OutputOptions.shared("output_size")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvertOptions(OutputOptions, WorkerOptions, PaletteOptions):
     """Converting"""
 
     pca: int | None = PipelineOptions.shared("pca")
@@ -302,7 +386,6 @@ class ConvertOptions(ForceOption, WorkerOptions, PaletteOptions):
         metavar="FILE|hex|json|gpl",
     )
 
-    output_size: tuple[int, int] | int | None = OutputOptions.shared("output_size")
     start: float = SourceOptions.shared("start")
     duration: float | None = SourceOptions.shared("duration")
     fps: float = option(50, "At most this rate in a GIF.", Range("fps", 0.01, 1000.0))

@@ -4,12 +4,13 @@ The command line and the docstrings of the public calls are both made from these
 """
 
 import inspect
+import os
 import textwrap
 from collections.abc import Callable, Mapping
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from enum import StrEnum
 from numbers import Integral, Real
-from typing import Any, Self, cast
+from typing import Any, Self, cast, get_args, get_type_hints
 
 from livecam.errors import UsageError
 
@@ -94,6 +95,17 @@ class Options:
             value = getattr(self, one.name)
             if check and value is not one.default:
                 object.__setattr__(self, one.name, check(value))
+
+    def with_absolute_paths(self) -> Self:
+        """For a worker, whose working folder may be another."""
+        hints = get_type_hints(type(self))
+        paths: dict[str, Any] = {
+            name: os.path.abspath(value)
+            for name, value in vars(self).items()
+            if os.PathLike[str] in get_args(hints.get(name))
+            and isinstance(value, str | os.PathLike)
+        }
+        return replace(self, **paths)
 
     @classmethod
     def from_keywords(cls, caller: str, keywords: Mapping[str, Any]) -> Self:

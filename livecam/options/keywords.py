@@ -3,7 +3,8 @@
 Python cannot derive these from the dataclasses, so a test keeps the two in step.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from datetime import date
 from typing import TypedDict
 
 from livecam.options import PathLike
@@ -18,6 +19,8 @@ class QuantizerKeywords(TypedDict, total=False):
     cutoff: float
     quality: float
     color_model: PathLike | None
+    style: str | None
+    use_palette: PathLike | Sequence[str] | None
 
 
 class FitKeywords(QuantizerKeywords, total=False):
@@ -64,21 +67,45 @@ class _Force(TypedDict, total=False):
     force: bool
 
 
-class _JobKeywords(_Force, total=False):
+class _WorkerKeywords(TypedDict, total=False):
     jobs: int | None
     scheduler: str | None
-    pca: int | None
+
+
+class _SizeKeyword(TypedDict, total=False):
     output_size: tuple[int, int] | int | None
 
 
-class ScanKeywords(DetectorKeywords, _JobKeywords, total=False):
-    clips: bool
-    colors: int | str
-    view: str
+class OutputKeywords(_SizeKeyword, _Force, total=False):
     crf: int
 
 
-class ConvertKeywords(PaletteKeywords, _JobKeywords, total=False):
+class DrawKeywords(_SizeKeyword, total=False):
+    view: str
+    mirror: bool
+    hud: Iterable[str] | bool | None
+    no_hud: bool
+
+
+class _ClipKeywords(DrawKeywords, OutputKeywords, total=False):
+    colors: int | str
+    style: str | None
+    use_palette: PathLike | Sequence[str] | None
+    pca: int | None
+
+
+class ScanKeywords(DetectorKeywords, _ClipKeywords, _WorkerKeywords, total=False):
+    clips: bool
+
+
+class ReelKeywords(_ClipKeywords, total=False):
+    brands: Iterable[str]
+    since: str | date | None
+    until: str | date | None
+
+
+class ConvertKeywords(PaletteKeywords, OutputKeywords, _WorkerKeywords, total=False):
+    pca: int | None
     dither: bool
     format: str | None
     palette: PathLike | None

@@ -1,26 +1,23 @@
-"""What is drawn over the picture: machines, the palette, and the state of the player."""
+"""What is drawn over the picture beside the machines: the palette, and the player's state."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from livecam.frame import Frame
 from livecam.imaging.canvas import (
     AMBER,
-    GREY,
     INK,
-    LARGE,
     MARGIN,
     PALETTE_HEIGHT,
-    SMALL,
     WHITE,
     Canvas,
-    draw_box,
 )
-from livecam.imaging.images import LUMA, Fact, Rectangle, bgr_color
-from livecam.machines.machine import Machine
+from livecam.imaging.images import LUMA, Fact, Rectangle
+from livecam.overlay.panel import Panel
 from livecam.result import FrameResult
-from livecam.runtime.text import counted
+from livecam.runtime.text import counted, timecode
 
 
 @dataclass(frozen=True)
@@ -31,63 +28,15 @@ class Status:
     recording: str | None = None
     notice: str | None = None
     keys: Sequence[tuple[str, str]] = ()
+    panel: Panel | None = None
 
 
-def draw_machines(
-    canvas: Canvas, shown: Sequence[tuple[Machine, Rectangle]], taken: list[Rectangle]
-) -> None:
-    """Labels keep clear of each other and of what is `taken`."""
-    for machine, box in shown:
-        draw_box(canvas, box, AMBER if machine.brand else WHITE)
-    for machine, box in shown:
-        taken.append(_draw_label(canvas, machine, box, taken))
-
-
-def _draw_label(
-    canvas: Canvas, machine: Machine, box: Rectangle, taken: Sequence[Rectangle]
-) -> Rectangle:
-    pad, swatch, height = canvas.px(9), canvas.px(11), canvas.px(44)
-    step = swatch + canvas.px(4)
-    detail = machine.kind if machine.kind != "other" else "machine"
-    if machine.brand:
-        detail += f" · {machine.confidence:.0%}"
-    name = canvas.shortened(machine.title, canvas.width - 4 * pad, LARGE, bold=True)
-    below = canvas.text_width(detail, SMALL) + pad // 2 + step * len(machine.paint)
-    width = max(canvas.text_width(name, LARGE, bold=True), below) + 2 * pad
-    x, y = _free_corner(canvas, box, width, height, taken)
-    canvas.panel(x, y, width, height)
-    canvas.text(name, x + pad, y + canvas.px(15), LARGE, AMBER if machine.brand else WHITE, True)
-    middle = y + canvas.px(33)
-    rim = canvas.px(1)
-    at = canvas.text(detail, x + pad, middle, SMALL, GREY) + pad * 2 // 3
-    for index, color in enumerate(machine.paint):
-        canvas.dot(at + index * step - rim, middle, swatch + 2 * rim, GREY)
-        canvas.dot(at + index * step, middle, swatch, bgr_color(color))
-    return x, y, x + width, y + height
-
-
-def _free_corner(
-    canvas: Canvas, box: Rectangle, width: int, height: int, taken: Sequence[Rectangle]
-) -> tuple[int, int]:
-    gap = canvas.px(5)
-    x = max(0, min(box[0], canvas.width - width - gap))
-    inside = range(box[1] + gap, box[3], height // 2)
-    for y in (box[1] - height - gap, box[3] + gap, *inside):
-        clear = all(
-            x >= right or x + width <= left or y >= bottom or y + height <= top
-            for left, top, right, bottom in taken
-        )
-        if clear and 0 <= y <= canvas.height - height:
-            return x, y
-    return x, max(0, min(box[1], canvas.height - height))
-
-
-def draw_palette(canvas: Canvas, result: FrameResult) -> Rectangle:
-    """A bar along the bottom, dark to light, each colour as wide as its share."""
+def draw_palette(canvas: Canvas, result: FrameResult, at_top: bool) -> Rectangle:
+    """A bar, dark to light, each colour as wide as its share."""
     margin = canvas.px(MARGIN)
     pad = canvas.px(4)
     height = canvas.px(PALETTE_HEIGHT)
-    top = canvas.height - margin - height
+    top = margin if at_top else canvas.height - margin - height
     room = canvas.width - 2 * (margin + pad)
     canvas.panel(margin, top, room + 2 * pad, height)
     lightness = result.palette @ LUMA
@@ -102,7 +51,7 @@ def draw_palette(canvas: Canvas, result: FrameResult) -> Rectangle:
             color = INK if lightness[index] > 140 else WHITE
             x = (left + right - canvas.text_width(text, 11)) // 2
             canvas.text(text, x, top + height // 2, 11, color)
-    return 0, top, canvas.width, canvas.height
+    return 0, top, canvas.width, top + height
 
 
 def result_facts(result: FrameResult) -> list[Fact]:
@@ -112,6 +61,10 @@ def result_facts(result: FrameResult) -> list[Fact]:
     if result.classic:
         facts.append(f"Classic: {result.classic.label} · mostly {result.classic.hue}")
     return facts + (result.marks.facts() if result.marks else [])
+
+
+def clock_text(frame: Frame) -> str:
+    return f"{frame.clock:%Y-%m-%d %H:%M:%S}" if frame.clock else timecode(int(frame.time))
 
 
 def draw_notice(canvas: Canvas, notice: str) -> None:

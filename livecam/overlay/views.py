@@ -1,35 +1,50 @@
 """A frame's result as a picture: one of three views, at any size, with the HUD on top."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import cv2
 import numpy as np
 
+from livecam.errors import UsageError
 from livecam.imaging.canvas import (
     AMBER,
     CYAN,
     INK,
     MAGENTA,
     MARGIN,
-    PALETTE_HEIGHT,
     WHITE,
     Canvas,
+    covered_area,
     draw_box,
     draw_chips,
     placed,
     placed_points,
 )
-from livecam.imaging.images import Image, Rectangle, Size, fitted, resized, scaled, size_of
-from livecam.machines.machine import Machine
-from livecam.options import RenderOptions, View
+from livecam.imaging.images import (
+    Fact,
+    Image,
+    Rectangle,
+    Size,
+    fitted,
+    output_size,
+    resized,
+    scaled,
+    size_of,
+)
+from livecam.machines.labels import draw_machines
+from livecam.options import DrawOptions, HudPart, RenderOptions, View
+from livecam.options.keywords import DrawKeywords
 from livecam.overlay import hud
+from livecam.overlay.panel import draw_panel
 from livecam.result import FrameResult, Marks
 from livecam.runtime.jit import read_only
 
 if TYPE_CHECKING:
     pass
 
-INSET_SHARE = 0.3
+INSET_SHARES = 0.3, 0.2
+# Apps write their captions over the bottom of a portrait video.
+CAPTION_SHARE = 0.25
 # A smaller picture would be all HUD.
 _SMALLEST_FOR_TEXT = 160, 120
 
@@ -37,6 +52,19 @@ _SMALLEST_FOR_TEXT = 160, 120
 def natural_size(result: FrameResult, options: RenderOptions) -> Size:
     width, height = size_of(result.image)
     return (2 * width if options.view == View.SPLIT else width), height
+
+
+@DrawOptions.documented
+def draw(result: FrameResult, **keywords: Unpack[DrawKeywords]) -> Image:
+    """A new image of a result, as the window shows it.
+
+    Args:
+        result: From `Pipeline.step` or `process`.
+    """
+    if not isinstance(result, FrameResult):
+        raise UsageError(f"draw() takes a FrameResult, not a {type(result).__name__}")
+    options = DrawOptions.from_keywords("draw", keywords)
+    return render(result, options, output_size(natural_size(result, options), options.output_size))
 
 
 def render(
@@ -51,21 +79,14 @@ def render(
     canvas, panes = _compose(images, size, options.mirror)
     if result.marks:
         draw_marks(canvas, result.marks, size_of(result.image), panes[-1], options.mirror)
-    if options.view == View.ORIGINAL:
-        _draw_inset(canvas, result.image, panes[0], options)
-    if not options.no_hud:
-        _draw_hud(canvas, result, panes, options.mirror, status or hud.Status())
-    if status and status.notice:
+    status = status or hud.Status()
+    _draw_hud(canvas, result, panes, options, status)
+    if status.panel:
+        draw_panel(canvas, result, status.panel)
+    if status.notice:
         hud.draw_notice(canvas, status.notice)
-    if status and status.keys:
+    if status.keys:
         hud.draw_keys(canvas, status.keys)
-    return canvas.image
-
-
-def render_machines(image: Image, machines: list[Machine]) -> Image:
-    """A copy of a picture with its machines marked."""
-    canvas = Canvas(image.copy())
-    hud.draw_machines(canvas, [(machine, machine.box) for machine in machines], [])
     return canvas.image
 
 
@@ -99,28 +120,64 @@ def _put(image: Image, pane: Rectangle, mirror: bool, image_out: Image) -> None:
     image_out[top:bottom, left:right] = cv2.flip(part, 1) if mirror else part
 
 
-def _draw_inset(canvas: Canvas, image: Image, pane: Rectangle, options: RenderOptions) -> None:
-    width, height = scaled((pane[2] - pane[0], pane[3] - pane[1]), INSET_SHARE)
-    margin = canvas.px(MARGIN)
-    rim = canvas.px(1.5)
-    floor = canvas.height
-    if not options.no_hud:
-        floor -= canvas.px(MARGIN + PALETTE_HEIGHT)
-    right, bottom = max(width, pane[2] - margin), max(height, min(pane[3], floor) - margin)
-    canvas.fill(right - width - rim, bottom - height - rim, right + rim, bottom + rim, WHITE)
-    _put(image, (right - width, bottom - height, right, bottom), options.mirror, canvas.image)
-
-
 def _draw_hud(
-    canvas: Canvas, result: FrameResult, panes: list[Rectangle], mirror: bool, status: hud.Status
+    canvas: Canvas,
+    result: FrameResult,
+    panes: list[Rectangle],
+    options: RenderOptions,
+    status: hud.Status,
 ) -> None:
+    parts = options.parts
+    is_portrait_video = canvas.height > canvas.width and result.frame.picture is None
+    if is_portrait_video:
+        canvas.floor = round((1 - CAPTION_SHARE) * canvas.height)
     taken = []
     if canvas.width >= _SMALLEST_FOR_TEXT[0] and canvas.height >= _SMALLEST_FOR_TEXT[1]:
-        taken = draw_chips(canvas, [*hud.result_facts(result), *status.facts], status.recording)
-        taken.append(hud.draw_palette(canvas, result))
+        if HudPart.PALETTE in parts:
+            taken.append(hud.draw_palette(canvas, result, at_top=is_portrait_video))
+        facts: list[Fact] = [hud.clock_text(result.frame)] if HudPart.CLOCK in parts else []
+        if HudPart.INFO in parts:
+            facts += [*hud.result_facts(result), *status.facts]
+        top = taken[0][3] - canvas.px(5) if taken and is_portrait_video else 0
+        taken += draw_chips(canvas, facts, status.recording if parts else None, top)
     size = size_of(result.image)
-    shown = [(m, placed(m.box, size, pane, mirror)) for pane in panes for m in result.machines]
-    hud.draw_machines(canvas, shown, taken)
+    shown = [
+        (machine, placed(machine.box, size, pane, options.mirror))
+        for pane in panes
+        for machine in result.machines
+    ]
+    if HudPart.NAMES in parts:
+        draw_machines(canvas, shown, taken)
+    if HudPart.INSET in parts and options.view == View.ORIGINAL:
+        obstacles = [box for _, box in shown]
+        _draw_inset(canvas, result.image, panes[0], obstacles, taken, options.mirror)
+
+
+def _draw_inset(
+    canvas: Canvas,
+    image: Image,
+    pane: Rectangle,
+    machines: list[Rectangle],
+    taken: list[Rectangle],
+    mirror: bool,
+) -> None:
+    """In a corner that is free. Where none is, it is smaller, or else left out."""
+    margin = canvas.px(MARGIN)
+    bars = [place for place in taken if place[2] - place[0] == canvas.width]
+    ceiling = max([pane[1], *(place[3] for place in taken if place[3] < canvas.px(100))]) + margin
+    floor = min(pane[3], canvas.floor, *(bar[1] for bar in bars if bar[1] > ceiling)) - margin
+    for share in INSET_SHARES:
+        width, height = scaled((pane[2] - pane[0], pane[3] - pane[1]), share)
+        for top in floor - height, ceiling:
+            for left in pane[2] - margin - width, pane[0] + margin:
+                place = left, top, left + width, top + height
+                rim = canvas.px(1.5)
+                framed = left - rim, top - rim, place[2] + rim, place[3] + rim
+                fits = covered_area(place, [pane]) == width * height and place[3] <= floor
+                if fits and not covered_area(framed, [*machines, *taken]):
+                    canvas.fill(*framed, WHITE)
+                    _put(image, place, mirror, canvas.image)
+                    return
 
 
 def draw_marks(canvas: Canvas, marks: Marks, size: Size, pane: Rectangle, mirror: bool) -> None:

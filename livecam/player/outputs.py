@@ -32,7 +32,8 @@ class Outputs:
         self._options = options
         self._source = source
         models = options.model, options.liveries, options.tray_model, options.color_model
-        self._inputs = [*source.reader.files, *(Path(path) for path in models if path)]
+        files = [path for path in (*models, options.use_palette) if isinstance(path, str | Path)]
+        self._inputs = [*source.reader.files, *map(Path, files)]
         self._sinks: list[Sink] = []
         self._clip: ClipSink | None = None
         self._sightings: SightingSink | None = None
@@ -135,7 +136,7 @@ class Outputs:
         self.saved.append(path)
 
     def _record_to(self, target: Target) -> None:
-        self._recording.enter_context(target)
+
         self._clip = ClipSink(target, self._source, self.renderer, self._options.crf)
         self._sinks.append(self._recording.enter_context(self._clip))
 

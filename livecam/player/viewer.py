@@ -6,25 +6,40 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from enum import StrEnum
 
 import numpy as np
 
 from livecam.errors import OutputError
-from livecam.imaging.canvas import Canvas
-from livecam.options import COLORS, COMPONENTS, DEFAULT_COMPONENTS, Effect, View
+from livecam.imaging.canvas import Canvas, covered_area
+from livecam.machines.machine import classic_verdict
+from livecam.options import (
+    COLORS,
+    COMPONENTS,
+    DEFAULT_COMPONENTS,
+    DetectorKind,
+    Effect,
+    Method,
+    PipelineOptions,
+    Style,
+    View,
+)
 from livecam.options.declaring import Range
 from livecam.overlay import hud
+from livecam.overlay.panel import Panel, Slider, slider_tracks
 from livecam.overlay.views import natural_size, render
 from livecam.pipeline import POLL_SECONDS, Pipeline
 from livecam.player.outputs import Outputs
-from livecam.player.window import CLOSED, Window
+from livecam.player.window import CLOSED, Pointer, Window
 from livecam.result import FrameResult
 from livecam.sources.source import Source
 
 KEYS = (
     ("Q, Esc", "Quit"),
     ("Space", "Pause"),
+    ("W", "Why this name? Sliders"),
     ("V", "Change the view"),
+    ("Y, N", "Next style, next method"),
     ("+  −", "More, fewer colours"),
     ("P", "PCA on or off"),
     ("]  [", "More, fewer components"),
@@ -64,7 +79,10 @@ class Viewer:
         self._why_no_names: str | None = None
         self._moments: deque[float] = deque(maxlen=30)
         self._rate = ""
-        self._notify("Press H for the keys")
+        self._panel_at_left: bool | None = None
+        """None while the panel is closed."""
+        self._dragged: int | None = None
+        self._notify("Press H for the keys, W to see why")
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
@@ -77,7 +95,9 @@ class Viewer:
                 raise OutputError(self._window.failure())
             if key in ("q", "escape", CLOSED):
                 return
-            if key and self._shown:
+            if isinstance(key, Pointer):
+                self._slide(key)
+            elif key and self._shown:
                 self._press(key, self._shown)
             if key or self._current_status() != self._status:
                 self._draw()
@@ -165,7 +185,63 @@ class Viewer:
             None if seconds is None else "REC {}:{:02}".format(*divmod(int(seconds), 60)),
             "Reconnecting…" if self._source.reconnecting else notice,
             KEYS if self._help else (),
+            self._panel(),
         )
+
+    def _panel(self) -> Panel | None:
+        if self._panel_at_left is None or self._shown is None:
+            return None
+        options = self._pipeline.options
+        why = "None is found in this frame."
+        if options.detector != DetectorKind.MODEL:
+            why = f"The detector is {options.detector}."
+        return Panel(
+            (
+                Slider("Colours", COLORS, self._pipeline.colors),
+                Slider(
+                    "Components",
+                    Range("components", 1, 256),
+                    options.pca and min(options.pca, 256),
+                    True,
+                ),
+            ),
+            f"Y: style {options.style}     N: method {options.method}",
+            classic_verdict(self._shown.palette),
+            self._panel_at_left,
+            self._pipeline.why_no_names or why,
+        )
+
+    def _toggle_panel(self, shown: FrameResult) -> None:
+        """It opens on the side away from the machine, and then stays there."""
+        if self._panel_at_left is not None:
+            self._panel_at_left = None
+            return
+        left, _, right, _ = shown.machines[0].box if shown.machines else (0, 0, 0, 0)
+        is_at_right = left + right > shown.image.shape[1]
+        self._panel_at_left = is_at_right != self._outputs.renderer.options.mirror
+
+    def _slide(self, pointer: Pointer) -> None:
+        panel = self._panel()
+        if panel is None or self._shown is None:
+            return
+        size = self._window.size_for(natural_size(self._shown, self._outputs.renderer.options))
+        tracks = slider_tracks(panel, size)
+        if pointer.pressed:
+            near = pointer.x - 8, pointer.y, pointer.x + 8, pointer.y + 1
+            hit = (index for index, track in enumerate(tracks) if covered_area(near, [track]))
+            self._dragged = next(hit, None)
+        if self._dragged is None:
+            return
+        slider = panel.sliders[self._dragged]
+        left, _, right, _ = tracks[self._dragged]
+        value = slider.value_at((pointer.x - left) / max(1, right - left))
+        if value == slider.value:
+            return
+        if self._dragged == 0 and value:
+            self._recolor(replace(self._pipeline.options, colors=value, use_palette=None))
+        else:
+            self._components = value or self._components
+            self._recolor(replace(self._pipeline.options, pca=value))
 
     def _press(self, key: str, shown: FrameResult) -> None:
         options = self._pipeline.options
@@ -177,19 +253,28 @@ class Viewer:
                 self._moments.clear()
             case "h" | "?":
                 self._help = not self._help
+            case "w":
+                self._toggle_panel(shown)
             case "v":
-                views = list(View)
-                view = views[(views.index(View(renderer.options.view)) + 1) % len(views)]
-                renderer.options = replace(renderer.options, view=view)
+                renderer.options = replace(
+                    renderer.options, view=_after(View(renderer.options.view))
+                )
+            case "y":
+                self._recolor(replace(options, style=_after(Style(str(options.style)))))
+                self._notify(f"Style: {self._pipeline.options.style}")
+            case "n":
+                self._recolor(replace(options, method=_after(Method(options.method))))
+                self._notify(f"Method: {self._pipeline.options.method}")
             case "m":
                 renderer.options = replace(renderer.options, mirror=not renderer.options.mirror)
             case "+" | "=" | "-" | "_":
-                self._recolor(_stepped(self._pipeline.colors, key in "+=", COLORS), options.pca)
+                colors = _stepped(self._pipeline.colors, key in "+=", COLORS)
+                self._recolor(replace(options, colors=colors, use_palette=None))
             case "p":
-                self._recolor(options.colors, None if options.pca else self._components)
+                self._recolor(replace(options, pca=None if options.pca else self._components))
             case "]" | "[":
                 self._components = _stepped(self._components, key == "]", COMPONENTS)
-                self._recolor(options.colors, self._components)
+                self._recolor(replace(options, pca=self._components))
             case _ if key in _EFFECTS:
                 self._pipeline.effects.toggle(_EFFECTS[key])
                 self._reprocess()
@@ -200,8 +285,8 @@ class Viewer:
             case _ if key in _SEEKS and self._reader.seekable:
                 self._seek(shown, _SEEKS[key])
 
-    def _recolor(self, colors: int | str, pca: int | None) -> None:
-        self._pipeline.change(colors, pca, self._paused or self._reader.pictures)
+    def _recolor(self, options: PipelineOptions) -> None:
+        self._pipeline.change(options, self._paused or self._reader.pictures)
         self._reprocess()
 
     def _reprocess(self) -> None:
@@ -242,3 +327,8 @@ def _stepped(value: int, up: bool, limits: Range[int]) -> int:
     """By one at first, and by about an eighth further on."""
     step = max(1, (value if up else value - 1) // 8)
     return limits.clamped(value + step if up else value - step)
+
+
+def _after[Choice: StrEnum](choice: Choice) -> Choice:
+    choices = list(type(choice))
+    return choices[(choices.index(choice) + 1) % len(choices)]

@@ -1,5 +1,6 @@
 """The window, as the player sees it. It lives in `window_process.py`."""
 
+import logging
 import mmap
 import os
 import queue
@@ -10,13 +11,14 @@ import tempfile
 import threading
 import time
 from collections import Counter, deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from livecam.imaging.images import Image, Size, fitted
+from livecam.imaging.images import Image, Size, fitted, size_of
 from livecam.runtime import system
 
 CLOSED = "closed"
@@ -33,6 +35,15 @@ _KEY_NAMES = {
 }
 
 
+class Pointer(NamedTuple):
+    """The left button is down at this pixel of the image."""
+
+    x: int
+    y: int
+    pressed: bool
+    """It has just gone down, and is not being dragged."""
+
+
 class Window:
     """Starts opening at once; `opened` tells whether there was a display for it."""
 
@@ -43,7 +54,8 @@ class Window:
         self._screen: Size | None = None
         self._started, self._taken = threading.Event(), threading.Event()
         self._taken.set()
-        self._keys: queue.Queue[str] = queue.Queue(64)
+        self._keys: queue.Queue[str | Pointer] = queue.Queue(64)
+        self._size: Size | None = None
         self._closed = False
         self._memory: mmap.mmap | None = None
         self._path: Path | None = None
@@ -119,10 +131,30 @@ class Window:
             self._taken.wait(_SHOW_TIMEOUT_SECONDS)
         with self._sending:
             self._waiting = image, arrived
+            self._size = size_of(image)
         self._send_waiting()
 
-    def key(self, timeout: float) -> str | None:
-        """A character, a key's name or CLOSED, as soon as there is one."""
+    @contextmanager
+    def telling_of_compiling(self) -> Iterator[None]:
+        """The player cannot draw while numba compiles, so the window shows the log's notice."""
+        from livecam.imaging.canvas import notice_image
+
+        def show(record: logging.LogRecord) -> bool:
+            if self.opened():
+                self.show(
+                    notice_image(record.getMessage(), self._size or self.size_for((640, 360)))
+                )
+            return True
+
+        logger = logging.getLogger("livecam.runtime.jit")
+        logger.addFilter(show)
+        try:
+            yield
+        finally:
+            logger.removeFilter(show)
+
+    def key(self, timeout: float) -> str | Pointer | None:
+        """A character, a key's name, the mouse or CLOSED, as soon as there is one."""
         try:
             return self._keys.get(timeout=max(timeout, 0))
         except queue.Empty:
@@ -183,6 +215,9 @@ class Window:
             case ["shown"]:
                 if (arrived := self._arrivals.popleft()) is not None:
                     self._delays[round(1000 * (time.monotonic() - arrived))] += 1
+            case ["mouse", x, y, action]:
+                with suppress(queue.Full):
+                    self._keys.put_nowait(Pointer(int(x), int(y), pressed=action == "press"))
             case ["key", code]:
                 name = _KEY_NAMES.get(int(code)) or chr(min(int(code), 127)).lower()
                 with suppress(queue.Full):

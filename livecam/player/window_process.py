@@ -4,7 +4,8 @@ OpenCV's window aborts the process when there is no display, hangs if PyAV was l
 must run on the main thread. In a process of its own, none of that can reach a recording.
 
 It reads `WIDTH HEIGHT FILE` for each image, whose pixels are in that file, and writes one line
-for each event: `screen WIDTH HEIGHT`, `taken`, `shown` and `key CODE`. It ends with the window.
+for each event: `screen WIDTH HEIGHT`, `taken`, `shown`, `key CODE` and `mouse X Y press|drag`.
+It ends with the window.
 """
 
 import mmap
@@ -58,6 +59,8 @@ class _Window:
     def __init__(self, title: str) -> None:
         cv2.namedWindow("livecam", cv2.WINDOW_NORMAL | cv2.WINDOW_KEEPRATIO | cv2.WINDOW_GUI_NORMAL)
         cv2.setWindowTitle("livecam", title)
+        cv2.setMouseCallback("livecam", self._on_mouse)
+        self._drag: tuple[int, int] | None = None
         self.screen = _screen_size()
         self._size = (0, 0)
         self._was_visible = False
@@ -74,11 +77,20 @@ class _Window:
                 cv2.moveWindow("livecam", room_x // 2, room_y // 3)
             self._size = size
 
+    def _on_mouse(self, event: int, x: int, y: int, flags: int, _: object) -> None:
+        if event == cv2.EVENT_LBUTTONDOWN:
+            _tell("mouse", x, y, "press")
+        elif event == cv2.EVENT_MOUSEMOVE and flags & cv2.EVENT_FLAG_LBUTTON:
+            self._drag = x, y
+
     def is_open(self) -> bool:
         """Closed means seen once and no longer: GTK never reports a window as visible."""
         key = cv2.waitKeyEx(1)
         if key != -1:
             _tell("key", key)
+        if self._drag:  # Only the latest place counts.
+            _tell("mouse", *self._drag, "drag")
+            self._drag = None
         try:
             visible = cv2.getWindowProperty("livecam", cv2.WND_PROP_VISIBLE) >= 1
         except cv2.error:  # Qt, once its last window is gone.

@@ -25,7 +25,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A part of a kernel's inner loop, which costs no call."""
-    compiled = numba.njit(inline="always", fastmath=_MATH, error_model="numpy")
+    compiled = numba.njit(forceinline=True, fastmath=_MATH, error_model="numpy")
     return cast(Function, compiled(function))
 
 

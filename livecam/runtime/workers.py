@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -15,6 +16,7 @@ from livecam import __version__
 from livecam.errors import LivecamError, UsageError, reason
 from livecam.options import WorkerOptions
 from livecam.runtime import system, threads
+from livecam.runtime.progress import Advance
 
 # Tasks hold the GIL a sixth of the time. Up to here that costs less than starting processes.
 MOST_THREADS = 4
@@ -30,24 +32,62 @@ def check_stop() -> None:
         raise futures.CancelledError
 
 
+def report_share(share: float) -> None:
+    """A task tells that it has done this much more of itself. Only threads are heard."""
+    if report := getattr(_own, "report", None):
+        report(share)
+
+
 class Workers:
-    def __init__(self, submit: Callable[..., "futures.Future[Any]"], backlog: int) -> None:
+    def __init__(
+        self, submit: Callable[..., "futures.Future[Any]"], backlog: int, in_process: bool = False
+    ) -> None:
         self._submit = submit
         self._backlog = backlog
+        self._in_process = in_process
 
     def run[Item, Result](
-        self, task: Callable[[Item], Result], items: Iterable[Item]
+        self,
+        task: Callable[[Item], Result],
+        items: Iterable[Item],
+        weight: Callable[[Item], float] = lambda _: 1,
+        advance: Advance = lambda _: None,
     ) -> Iterator[tuple[Item, Result | LivecamError]]:
-        """Each item with its result or its failure, as they finish."""
+        """Each item with its result or its failure, as they finish. `advance` gets its weight."""
         waiting = iter(items)
-        pending = dict[futures.Future[Any], Item]()
+        pending: dict[futures.Future[Any], tuple[Item, _Share]] = {}
         while True:
             for item in islice(waiting, self._backlog - len(pending)):
-                pending[self._submit(task, item)] = item
+                share = _Share(weight(item), advance)
+                work = partial(share.during, task) if self._in_process else task
+                pending[self._submit(work, item)] = item, share
             if not pending:
                 return
             for future in futures.wait(pending, 0.5, futures.FIRST_COMPLETED).done:
-                yield pending.pop(future), _outcome(future)
+                item, share = pending.pop(future)
+                share.add(1.0)
+                yield item, _outcome(future)
+
+
+class _Share:
+    """How much of one task has been reported."""
+
+    def __init__(self, weight: float, advance: Advance) -> None:
+        self._weight = weight
+        self._advance = advance
+        self._left = 1.0
+
+    def add(self, share: float) -> None:
+        share = min(share, self._left)
+        self._left -= share
+        self._advance(share * self._weight)
+
+    def during[Item, Result](self, task: Callable[[Item], Result], item: Item) -> Result:
+        _own.report = self.add
+        try:
+            return task(item)
+        finally:
+            del _own.report
 
 
 def _as_one_of_many[Item, Result](
@@ -67,7 +107,10 @@ def _here[Item, Result](task: Callable[[Item], Result], item: Item) -> "futures.
 
 
 def _on(executor: futures.Executor, backlog: int) -> Workers:
-    return Workers(lambda *job: executor.submit(_as_one_of_many, __version__, *job), backlog)
+    in_process = isinstance(executor, futures.ThreadPoolExecutor)
+    return Workers(
+        lambda *job: executor.submit(_as_one_of_many, __version__, *job), backlog, in_process
+    )
 
 
 def _attempt[Item, Result](task: Callable[[Item], Result], item: Item) -> Result | LivecamError:
@@ -94,7 +137,7 @@ def open_workers(options: WorkerOptions | None = None, alone: bool = False) -> I
         raise UsageError("--jobs is for this machine, and has no meaning with --scheduler")
     count = options.jobs or threads.core_count()
     if alone:
-        yield Workers(_here, 1)
+        yield Workers(_here, 1, in_process=True)
     elif options.scheduler:
         yield from _cluster(options.scheduler)
     elif count <= MOST_THREADS:

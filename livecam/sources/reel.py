@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from livecam.frame import Frame
@@ -16,6 +17,8 @@ class Stretch:
     path: Path
     start: float
     end: float
+    began: datetime | None = None
+    """The time of day at `start`."""
 
 
 class Reel(Reader):
@@ -30,7 +33,7 @@ class Reel(Reader):
             self.duration += stretch.end - stretch.start
         with closing(VideoReader.of_file(self.files[0])) as first:
             self.rate = first.rate
-            self._has_sound = first.has_sound
+            self._has_sound = first.has_sound or any(map(_has_sound, dict.fromkeys(self.files[1:])))
 
     def frames(self, start: float) -> Generator[Frame]:
         for stretch, shift in self._placed:
@@ -38,7 +41,11 @@ class Reel(Reader):
                 for frame in reader.frames(max(stretch.start, start - shift)):
                     if frame.time >= stretch.end - TIME_SLACK_SECONDS:
                         break
-                    yield replace(frame, time=max(frame.time, stretch.start) + shift)
+                    time = max(frame.time, stretch.start)
+                    clock = stretch.began and stretch.began + timedelta(
+                        seconds=time - stretch.start
+                    )
+                    yield replace(frame, time=time + shift, clock=clock)
 
     def soundtrack(self) -> Soundtrack | None:
         return ReadSoundtrack(self._sound()) if self._has_sound else None
@@ -55,3 +62,8 @@ class Reel(Reader):
                     for time, piece in track.until(stretch.end):
                         if time >= stretch.start:
                             yield time + shift, piece
+
+
+def _has_sound(path: Path) -> bool:
+    with closing(VideoReader.of_file(path)) as reader:
+        return reader.has_sound

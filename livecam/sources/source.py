@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -249,7 +250,7 @@ class _Feed:
             if self._waiting and self._index:  # Frames before the first read are not missed.
                 self.dropped += 1
             self._waiting.clear()
-            self._waiting.append(frame)
+            self._waiting.append(replace(frame, clock=datetime.now().astimezone()))
             self._changed.notify_all()
         return True
 

@@ -2,16 +2,21 @@
 
 import logging
 import time
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
-from livecam.color import palettes, stills
+from livecam.color import choosing, palettes
 from livecam.color.indexed import Indexed, indexed_bytes, opaque
 from livecam.color.methods import hierarchy
-from livecam.color.palettes import Quantization, mean_error, psnr
+from livecam.color.palettes import Quantization, mean_error, psnr, quantized_with
 from livecam.color.pca import PcaCompressor
+from livecam.color.stills import quantize_still
+from livecam.errors import UsageError
 from livecam.imaging.images import Colors, Doubles, Image, jpeg_bytes, shrunk, size_of
 from livecam.machines.detector import Detector
 from livecam.machines.machine import ClassicVerdict, classic_verdict
@@ -37,11 +42,14 @@ class Version:
     """For PCA, of the result at the chosen k; the classic rule reads its palette."""
     error: float
     milliseconds: float
+    count: int = 0
+    """Of colours or of components."""
     size: int = 0
     """In bytes, as an indexed PNG or a JPEG."""
     verdict: str = ""
     """The default detector's."""
     names: tuple[str, ...] = ()
+    """Of the machines that have one."""
 
     @property
     def psnr(self) -> float:
@@ -62,6 +70,15 @@ class MergeTree:
 
 
 @dataclass(frozen=True, eq=False)
+class Enough:
+    """The first version from which on each aim is met; None if not even the last meets it."""
+
+    for_quality: Version | None
+    for_names: Version | None
+    last: Version
+
+
+@dataclass(frozen=True, eq=False)
 class Study:
     path: Path
     full_size: tuple[int, int]
@@ -70,21 +87,43 @@ class Study:
     by_count: list[Version]
     by_method: list[Version]
     by_components: list[Version]
-    silhouettes: list[stills.Silhouette]
+    silhouettes: list[choosing.Silhouette]
     elbow: dict[int, float]
     merge_tree: MergeTree
     variance_kept: Doubles
     """For each channel and each number of components."""
 
     @property
-    def best_silhouette(self) -> stills.Silhouette:
+    def enough_colors(self) -> Enough:
+        return self._enough(self.by_count)
+
+    @property
+    def enough_components(self) -> Enough:
+        return self._enough(self.by_components)
+
+    def has_lost_a_name(self, version: Version) -> bool:
+        return bool(Counter(self.original.names) - Counter(version.names))
+
+    def _enough(self, versions: list[Version]) -> Enough:
+        def from_here_on(holds: Callable[[Version], bool]) -> Version | None:
+            good = list(takewhile(holds, reversed(versions)))
+            return good[-1] if good else None
+
+        for_quality = from_here_on(lambda version: version.psnr >= self.options.quality)
+        for_names = from_here_on(lambda version: not self.has_lost_a_name(version))
+        return Enough(for_quality, for_names if self.original.names else None, versions[-1])
+
+    @property
+    def best_silhouette(self) -> choosing.Silhouette:
         return max(self.silhouettes, key=lambda one: one.average)
 
 
 def measure(path: Path, options: PaletteOptions, detector: Detector | None) -> Study:
     full = read_picture(path)
     image = shrunk(full, LONGEST_SIDE)
-    chosen = stills.quantized_with(image, stills.choose_palette(image, options))
+    if options.use_palette is not None:
+        raise UsageError("a study compares fitted palettes, so it takes no --use-palette")
+    chosen = quantize_still(image, options)
     count = options.colors if isinstance(options.colors, int) else max(2, len(chosen.palette))
     options = replace(options, colors=count)
     for method in Method:  # The times that follow are then without the loading of kernels.
@@ -96,10 +135,9 @@ def measure(path: Path, options: PaletteOptions, detector: Detector | None) -> S
         [_compressed(image, components, options) for components in COMPONENTS],
     )
     (original,), *versions = (list(parallel_map(lambda v: _judged(v, detector), g)) for g in groups)
-    silhouettes = stills.silhouettes(image, options)
+    silhouettes = choosing.silhouettes(image, options)
     elbow = {
-        s.count: mean_error(image, stills.quantized_with(image, s.palette).image)
-        for s in silhouettes
+        s.count: mean_error(image, quantized_with(image, s.palette).image) for s in silhouettes
     }
     by_count, by_method, by_components = versions
     return Study(
@@ -134,18 +172,18 @@ def _merge_tree(cells: Doubles, weights: Doubles) -> MergeTree:
 
 def _clustered(title: str, image: Image, count: int, options: PaletteOptions) -> Version:
     began = time.perf_counter()
-    result = stills.quantized_with(image, palettes.fit_palette(image, count, options))
+    result = quantize_still(image, replace(options, colors=count))
     taken = 1000 * (time.perf_counter() - began)
-    return Version(title, result.image, result, mean_error(image, result.image), taken)
+    return Version(title, result.image, result, mean_error(image, result.image), taken, count)
 
 
 def _compressed(image: Image, components: int, options: PaletteOptions) -> Version:
     began = time.perf_counter()
     result = PcaCompressor(components).compress(image)
     taken = 1000 * (time.perf_counter() - began)
-    quantization = stills.quantized_with(result, stills.choose_palette(result, options))
+    quantization = quantize_still(result, options)
     title = counted(components, "component")
-    return Version(title, result, quantization, mean_error(image, result), taken)
+    return Version(title, result, quantization, mean_error(image, result), taken, components)
 
 
 def encoded(version: Version) -> bytes:
@@ -162,7 +200,7 @@ def _judged(version: Version, detector: Detector | None) -> Version:
         version,
         size=len(encoded(version)),
         verdict=verdict or ("no machine" if detector else "not available"),
-        names=tuple(sorted(machine.label for machine in machines)),
+        names=tuple(sorted(machine.label for machine in machines if machine.brand)),
     )
 
 

@@ -6,8 +6,9 @@ from typing import Unpack
 import numpy as np
 from scipy.cluster.hierarchy import dendrogram
 
+from livecam.color.choosing import Silhouette
 from livecam.color.indexed import Indexed, indexed_bytes, opaque
-from livecam.color.stills import Silhouette, quantized_with
+from livecam.color.palettes import quantized_with
 from livecam.errors import UsageError
 from livecam.files.targets import Target
 from livecam.imaging.images import Doubles, hex_color, jpeg_bytes, shrunk

@@ -1,10 +1,20 @@
 import sys
 
-from scripts.accuracy import clips, colors, corrections, fleets, photos, stills, tray, visits
+from scripts.accuracy import (
+    clips,
+    colors,
+    corrections,
+    fleets,
+    photos,
+    poster,
+    stills,
+    tray,
+    visits,
+)
 
 PARTS = {
     part.__name__.rpartition(".")[2]: part
-    for part in (photos, clips, stills, fleets, visits, corrections, colors, tray)
+    for part in (photos, clips, stills, fleets, visits, corrections, colors, poster, tray)
 }
 
 for name in sys.argv[1:] or PARTS:

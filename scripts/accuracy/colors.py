@@ -9,7 +9,7 @@ import numpy as np
 
 import livecam
 from livecam.cli.console import print_table
-from livecam.color import count_model, stills
+from livecam.color import choosing, count_model
 from livecam.machines.training.evaluation import Rate
 from livecam.options import COLORS
 from livecam.runtime.threads import parallel_map
@@ -30,7 +30,7 @@ def auto_row(title: str, paths: list, quality: float) -> tuple:
     images = [cv2.imread(str(path)) for path in paths]
     fewest = np.array(list(parallel_map(lambda image: _fewest(image, quality), images)))
     predicted = [count_model.built_in().predict(image, quality) for image in images]
-    with patch.object(stills, "fit_palette", wraps=stills.fit_palette) as fit:
+    with patch.object(choosing, "fit_palette", wraps=choosing.fit_palette) as fit:
         chosen = [len(livecam.quantize(image, "auto", quality=quality).palette) for image in images]
     near = (
         Rate.of(np.abs(ks - fewest) <= np.maximum(2, fewest / 10)) for ks in (predicted, chosen)

@@ -9,6 +9,7 @@ from sklearn.model_selection import GroupKFold, train_test_split
 from livecam import tray
 from livecam.cli.console import print_table
 from livecam.machines.training.evaluation import Rate
+from livecam.options import SampleOptions
 from livecam.runtime.threads import parallel_map
 from livecam.tray.learn import learners
 from livecam.tray.learn.samples import Samples, read_samples
@@ -42,7 +43,9 @@ def counts() -> None:
 
 def _samples(name: str) -> Samples:
     families = descriptors.checked_families(None)
-    return read_samples(data_folder() / name, families, None, labelled=True).of_families(families)
+    return read_samples(data_folder() / name, families, SampleOptions(), labelled=True).of_families(
+        families
+    )
 
 
 def _judged(samples: Samples, learner: str, fitted, tested) -> tuple[np.ndarray, np.ndarray]:

@@ -34,6 +34,7 @@ CASES = [
     ("yard", 1080, 30, "H.264", "-o live.mp4"),
     ("yard", 1080, 30, "H.264", "--record-sightings out"),
     ("yard", 1080, 60, "H.264", ""),
+    ("yard", 1080, 60, "H.264", "--style plain"),
     ("graffiti", 1080, 60, "H.264", ""),
     ("yard", 2160, 30, "H.264", ""),
     *(("yard", 720, 30, "H.264", f"--method {method}") for method in list(Method)[1:]),
@@ -82,12 +83,13 @@ def row(display: str, scene: str, height: int, rate: int, form: str, options: st
             psutil.Popen(
                 run, env=environment, stderr=subprocess.PIPE, text=True, cwd=folder
             ) as child,
-            subprocess.Popen([*tools.FFMPEG, *send.split()], cwd=folder),
+            subprocess.Popen([*tools.FFMPEG, *send.split()], cwd=folder) as sender,
         ):
             while child.poll() is None:
                 with suppress(psutil.Error):
                     memory.append(tools.megabytes(child))
                 time.sleep(0.5)
+            sender.kill()  # It would wait for ever for a run that has failed.
             summary = child.stderr.read().splitlines()[-1].partition(". ")[0]
     return scene, f"{height}p{rate}", form, options[:24], summary, f"{max(memory):.0f}"
 

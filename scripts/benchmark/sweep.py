@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 import livecam
 from livecam.cli.console import print_table
 from livecam.cli.run import SAMPLE
-from livecam.options import Effect, Method, PipelineOptions, RenderOptions, View
+from livecam.options import Effect, Method, RenderOptions, View
 from livecam.overlay.views import natural_size, render
 from livecam.pipeline import Pipeline
 from livecam.runtime import threads
@@ -57,7 +57,7 @@ def _quantizer(footage: dict[str, list]) -> None:
 
 def _per_frame(images: list, view: View = View.QUANTIZED, **options) -> str:
     look, there_and_back = RenderOptions(view=view), (images + images[::-1]) * 2
-    with Pipeline(PipelineOptions(**{"detector": "off", **options})) as pipeline:
+    with Pipeline(**{"detector": "off", **options}) as pipeline:
         pipeline.warm_up()
         began = time.perf_counter()
         for index, image in enumerate(there_and_back):

@@ -12,8 +12,21 @@ from PIL import GimpPaletteFile, ImageSequence
 from pytest import approx
 
 import livecam
+from livecam.imaging.images import bgr_color
 from livecam.sources.pictures import read_with_alpha
-from tests.support import SAMPLES, cli, number_on, numbered_clip, refusal, sample, squared_error
+from tests.support import (
+    SAMPLES,
+    cli,
+    decoded,
+    ffmpeg,
+    frame_times,
+    number_on,
+    numbered_clip,
+    probe,
+    refusal,
+    sample,
+    squared_error,
+)
 
 PICTURE = SAMPLES / "fendt.jpg"
 
@@ -216,3 +229,15 @@ def test_a_count_model_of_format_1_opens():
     }
     Path("mine.json").write_text(json.dumps(record))
     assert len(livecam.quantize(sample(), "auto", color_model="mine.json").palette) == 12
+
+
+@pytest.mark.parametrize("style", ["plain", "poster"])
+def test_a_clip_is_saved_as_mp4_with_its_sound_and_one_palette(style):
+    ffmpeg("-t 1 -i", SAMPLES / "field.mp4", "-f", "lavfi", "-i", "sine", "-t", "1", "in.mkv")
+    (saved,) = livecam.quantize_files("in.mkv", "out.mp4", colors=4, style=style, crf=10)
+    assert frame_times("out.mp4") == pytest.approx(frame_times("in.mkv"), abs=0.03)
+    assert float(probe("out.mp4", "a")["duration"]) == pytest.approx(1, abs=0.1)
+    palette = np.array([bgr_color(code) for code in saved.palette])
+    pixels = decoded("out.mp4")[-1][::5, ::5].reshape(-1, 1, 3)
+    assert len(palette) == 4
+    assert np.median(np.abs(pixels - palette).max(axis=2).min(axis=1)) <= 3

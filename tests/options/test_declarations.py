@@ -19,6 +19,10 @@ CALLS = [
     (livecam.open_source, options.SourceOptions),
     (livecam.identify, options.DetectorOptions),
     (livecam.process, options.ProcessOptions),
+    (livecam.Pipeline, options.PipelineOptions),
+    (livecam.draw, options.DrawOptions),
+    (livecam.ClipWriter, options.OutputOptions),
+    (livecam.reel, options.ReelOptions),
     (livecam.scan, options.ScanOptions),
     (livecam.quantize_files, options.ConvertOptions),
     (livecam.study, options.StudyOptions),
@@ -30,7 +34,8 @@ CALLS = [
     (livecam.tray.evaluate, options.EvaluateOptions),
 ]
 PUBLIC = [getattr(home, name) for home in (livecam, livecam.tray) for name in home.__all__]
-FUNCTIONS = [*filter(inspect.isfunction, PUBLIC), livecam.Quantizer, livecam.PcaCompressor]
+CLASSES = livecam.Quantizer, livecam.PcaCompressor, livecam.Pipeline, livecam.ClipWriter
+FUNCTIONS = [*filter(inspect.isfunction, PUBLIC), *CLASSES]
 RANGES = [
     (name, declaration.check)
     for name, declaration in options.RunOptions.declarations().items()

@@ -8,6 +8,10 @@ import cv2
 import numpy as np
 import pytest
 
+import livecam
+from livecam.imaging.canvas import notice_image
+from livecam.options import COLORS
+from livecam.overlay.panel import Panel, Slider, slider_tracks
 from livecam.player.window import Window
 from tests.sources.servers import mjpeg_camera
 from tests.support import (
@@ -27,7 +31,7 @@ from tests.support import (
     wait_for,
 )
 
-OFF = ("--detector", "off")
+OFF = ("--detector", "off", "--style", "plain")
 
 
 def colours(image):
@@ -199,3 +203,36 @@ def test_a_window_that_fails_says_why(monkeypatch):
         assert not window.opened()
         assert "RuntimeError: the driver is on fire" in window.failure()
         assert "display" not in window.failure()
+
+
+def test_the_panel_has_sliders_and_keys_change_the_style_and_the_method(desktop):
+    def left_part():
+        return desktop.picture()[:440, :600]
+
+    with running(SAMPLES / "fendt.jpg", "--detector", "off", "--no-hud") as child:
+        wait_for(lambda: colours(desktop.picture()) == 7)
+        seen = [left_part()]
+        for key in "y", "n":
+            desktop.press(key)
+            wait_for(lambda: not np.array_equal(left_part(), seen[-1]))
+            seen.append(left_part())
+        assert np.array_equal(
+            seen[1], livecam.Quantizer().quantize(sample("fendt")).image[:440, :600]
+        )
+        desktop.press("w")
+        wait_for(lambda: colours(desktop.picture()[:, 620:]) > 100)
+        sliders = Slider("", COLORS, 7), Slider("", COLORS, 7)
+        (left, top, right, bottom), _ = slider_tracks(
+            Panel(sliders, "", None, False, ""), (960, 540)
+        )
+        desktop.drag((right - 20, (top + bottom) // 2), (left - 30, top))
+        wait_for(lambda: colours(left_part()) == 2)
+        desktop.press("q")
+        assert child.wait(30) == 0
+
+
+def test_a_first_use_says_in_the_window_that_it_compiles(desktop, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(Path("cache").resolve()))
+    notice = notice_image("Compiling for this processor (a few seconds, once)", (640, 360))
+    with running(SAMPLES / "fendt.jpg", *OFF):
+        wait_for(lambda: np.array_equal(desktop.picture(), notice))

@@ -51,3 +51,27 @@ def test_a_bad_picture_leaves_no_page():
     Path("in.png").write_text("no picture")
     assert "not a picture" in refusal("study", "in.png", "-o", "study.html")
     assert not Path("study.html").exists()
+
+
+def test_it_opens_with_an_answer_and_fits_a_phone(browse):
+    study = livecam.study(SAMPLES / "claas.jpg", "study.html", quality=25)
+    page = browse("study.html")
+    enough = next(one for one in study.by_count if one.psnr >= 25)
+    assert f"{enough.title} are enough" in page.inner_text("#answer")
+    assert "still reads Claas" in page.inner_text("#answer")
+    cards = page.locator("#counts figcaption, #components figcaption").all_inner_texts()
+    smaller = [
+        one.size <= (SAMPLES / "claas.jpg").stat().st_size
+        for one in study.by_count + study.by_components
+    ]
+    assert ["smaller than the input" in card for card in cards] == smaller
+    page.set_viewport_size({"width": 360, "height": 800})
+    spill = "[...document.querySelectorAll('html, .panel')].map(e => e.scrollWidth - e.clientWidth)"
+    assert max(page.evaluate(spill)) == 0
+
+
+def test_no_name_is_marked_as_lost_where_the_original_has_none(browse):
+    livecam.study(SAMPLES / "fendt.jpg", "study.html", brands="kubota")
+    page = browse("study.html")
+    assert page.locator("td.lost").count() == 0
+    assert "none to lose" in page.inner_text("#answer")

@@ -28,13 +28,21 @@ _NO_LABELS = np.empty((0, 0), np.uint8)
 
 
 def apply_palette(
-    image: Image, palette: Colors, previous: Labels | None = None, hysteresis: int = 0
+    image: Image,
+    palette: Colors,
+    previous: Labels | None = None,
+    hysteresis: int = 0,
+    shown: Colors | None = None,
 ) -> tuple[Image, Labels]:
     """The image in the palette's colours, and each pixel's index into the palette.
 
     A pixel keeps its `previous` label unless another colour is nearer by `hysteresis`, in squared
     distance. That keeps sensor noise from flipping pixels that lie between two colours.
+
+    With `shown`, the image and the palette may be in any colour space, and the result has those
+    colours in place of the palette's.
     """
+    shown = palette if shown is None else shown
     assert 1 <= len(palette) <= 256
     height, width = image.shape[:2]
     if previous is None or previous.shape != (height, width) or hysteresis == 0:
@@ -43,13 +51,15 @@ def apply_palette(
     if width < TILE_WIDTH or height < TILE_HEIGHT:
         padding = (0, max(0, TILE_HEIGHT - height)), (0, max(0, TILE_WIDTH - width))
         padded = np.pad(image, (*padding, (0, 0)), "edge")
-        quantized, labels = apply_palette(padded, palette, np.pad(previous, padding), hysteresis)
+        quantized, labels = apply_palette(
+            padded, palette, np.pad(previous, padding), hysteresis, shown
+        )
         return quantized[:height, :width].copy(), labels[:height, :width].copy()
     quantized = np.empty_like(image, order="C")
     labels = np.empty((height, width), np.uint8)
     work = height * width * (16 + len(palette)) // 16
     threads = min(thread_count(), 1 + work // PIXELS_PER_THREAD)
-    inputs = (read_only(np.ascontiguousarray(array)) for array in (image, palette, previous))
+    inputs = (read_only(np.ascontiguousarray(array)) for array in (image, palette, shown, previous))
     run_together(
         threads, _apply_to_bands, *inputs, hysteresis, np.zeros(1, np.int64), quantized, labels
     )
@@ -57,7 +67,7 @@ def apply_palette(
 
 
 @kernel
-def _score_table(palette: Colors) -> tuple[Floats, Words]:
+def _score_table(palette: Colors, shown: Colors) -> tuple[Floats, Words]:
     """Rows of blue, green and red factors and of offsets, padded to whole vectors. Then for each
     colour the same in integers, blue and red in one, and its word."""
     table = np.zeros((4, -(-len(palette) // COLUMNS) * COLUMNS), np.float32)
@@ -72,7 +82,10 @@ def _score_table(palette: Colors) -> tuple[Floats, Words]:
         table[3, label] = offset
         entries[label, 2] = COLUMNS * offset
         entries[label, 0], entries[label, 1] = 2 * COLUMNS * (blue | red << 16), 2 * COLUMNS * green
-        entries[label, 3] = blue | green << 8 | red << 16 | label << 24
+        word = np.int64(label) << 24
+        for axis in range(3):
+            word |= np.int64(shown[label, axis]) << 8 * axis
+        entries[label, 3] = word
     return table, entries
 
 
@@ -168,6 +181,7 @@ def _winners(
 def _apply_to_bands(
     image: Image,
     palette: Colors,
+    shown: Colors,
     previous: Labels,
     hysteresis: int,
     next_band: NDArray[np.int64],
@@ -176,7 +190,7 @@ def _apply_to_bands(
 ) -> None:
     """The last tile of a row or column overlaps its neighbour, with the same result."""
     height, width = labels_out.shape
-    table, entries = _score_table(palette)
+    table, entries = _score_table(palette, shown)
     tiles = -(-width // TILE_WIDTH)
     ranges = np.empty((tiles, 3), np.int64)
     counts = np.empty(tiles, np.int64)

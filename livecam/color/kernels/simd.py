@@ -194,7 +194,7 @@ def load_float_block(builder: Any, data: Any, offset: Any) -> Any:
 
 @_operation(types.void)
 def store_block(builder: Any, data: Any, offset: Any, values: Any) -> None:
-    builder.store(values, _pointer(builder, data, offset, ROWS * COLUMNS), align=4)
+    builder.store(values, _pointer(builder, data, offset, values.type.count), align=4)
 
 
 @_operation(WORD_BLOCK)

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from livecam.color.kernels import kmeans
+from livecam.color.choosing import choose_palette
 from livecam.color.kernels.kmeans import seeded
-from livecam.color.palettes import downsampled, fit_palette, sampled
-from livecam.color.stills import choose_palette
+from livecam.color.palettes import downsampled, fit_palette, palette_error, sampled
 from livecam.color.video.probe import Change
 from livecam.imaging.images import Colors, Floats, Image
 from livecam.options import PaletteOptions
@@ -22,10 +21,6 @@ _JUDGED_PIXELS = 4096
 
 def _differ(first: float, second: float) -> bool:
     return max(first, second) > REFIT_FACTOR * min(first, second) + 1
-
-
-def _error(palette: Colors, batch: Floats) -> float:
-    return float(kmeans.total(kmeans.assign(batch, palette.astype(np.float32))[1]) / batch.shape[1])
 
 
 class RefittedPalette:
@@ -47,7 +42,7 @@ class RefittedPalette:
         if not np.array_equal(reserved, self._reserved):
             self._reserved = reserved
             self._fitted_error = None
-        self.error = _error(self._palette, batch)
+        self.error = palette_error(self._palette, batch)
         if not change.still:
             self._age += 1
         self._collect(batch)
@@ -58,7 +53,7 @@ class RefittedPalette:
         if not len(self._palette):  # Until the first fit arrives, a few of the frame's own colours.
             start = seeded(batch, int(self._options.colors), np.random.default_rng(0))
             self._palette = np.unique(start.astype(np.uint8), axis=0)
-            self.error = _error(self._palette, batch)
+            self.error = palette_error(self._palette, batch)
         return self._palette.copy()
 
     def _fit(self, image: Image, reserved: Colors) -> Colors:
@@ -68,7 +63,7 @@ class RefittedPalette:
     def _collect(self, batch: Floats) -> None:
         palette = self._job.take()
         if palette is not None and np.array_equal(palette[: len(self._reserved)], self._reserved):
-            error = _error(palette, batch)
+            error = palette_error(palette, batch)
             if self._fitted_error is None or error < (1 - LEAST_GAIN_SHARE) * self.error:
                 self._palette = palette
                 self.error = error

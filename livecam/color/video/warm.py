@@ -1,11 +1,13 @@
 """Warm-started mini-batch k-means: decides when the palette on screen changes."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from livecam.color.kernels import kmeans
+from livecam.color.palettes import palette_error
 from livecam.color.video.probe import Change
 from livecam.imaging.images import Colors, Floats, Image
 from livecam.options import PaletteOptions
@@ -49,13 +51,41 @@ class _Fit:
         return bool(high > SHIFT_ERROR_FACTOR * low or moved > SHIFT_SHARE_MOVED)
 
 
+class PaletteFitter(Protocol):
+    """Gives each frame of a video its palette."""
+
+    relabelled: bool
+    """Since the last frame, a label has come to mean another colour."""
+
+    @property
+    def error(self) -> float: ...
+
+    def update(self, image: Image, reserved: Colors, change: Change) -> Colors: ...
+
+
+class FixedPalette:
+    def __init__(self, palette: Colors) -> None:
+        self.relabelled = False
+        self.error = 0.0
+        self._palette = palette
+        self._uniforms = np.random.default_rng(0).random(1024, np.float32)
+
+    def update(self, image: Image, reserved: Colors, change: Change) -> Colors:
+        batch = kmeans.sample_batch(image, max(image.shape), len(self._uniforms), self._uniforms)
+        self.error = palette_error(self._palette, batch)
+        return self._palette.copy()
+
+
+def batch_size(colors: int) -> int:
+    return min(max(4096, 128 * colors), 16_384)
+
+
 class WarmPalette:
     def __init__(self, colors: int, work_size: int, options: PaletteOptions) -> None:
         self.colors = colors
         self.work_size = work_size
         self.relabelled = False
-        """Since the last frame, a label has come to mean another colour."""
-        self._batch_size = min(max(4096, 128 * colors), 16_384)
+        self._batch_size = batch_size(colors)
         self._random = np.random.default_rng(options.seed)
         self._options = options
         self._uniforms = self._random.random(_UNIFORMS, np.float32)

@@ -101,6 +101,12 @@ def is_legible(crop: Crop) -> bool:
     return min(size_of(crop.image)) >= _LEGIBLE_PIXELS
 
 
+def is_too_small(view: View) -> bool:
+    """For its lettering, on which a name mostly depends when the looks leave doubt."""
+    across = _USEFUL_PIXELS_ACROSS[1] / np.exp(view.screening["smallness"])
+    return bool(across < 1.25 * _LEGIBLE_PIXELS)
+
+
 def view_of(crop: Crop, embed: Embedder, read: TextReader | None = None) -> View:
     if read is None:
         return View(embed(crop.image), crop.bands, crop.screening, [])

@@ -74,6 +74,12 @@ def built_in_catalogue() -> Catalogue:
     return read_catalogue()
 
 
+def title_of(name: str) -> str:
+    """A built-in make's name from its slug; any other name as it is."""
+    make = built_in_catalogue().makes.get(name)
+    return make.name if make else name
+
+
 def slug(name: str) -> str:
     """`John Deere` and `john_deere` are `john-deere`."""
     return "-".join(name.casefold().replace("_", " ").replace("-", " ").split())

@@ -8,7 +8,7 @@ import numpy as np
 
 from livecam.errors import UsageError
 from livecam.machines.brands.cues import CueReader, Cues, clarity, softmax
-from livecam.machines.brands.features import View
+from livecam.machines.brands.features import View, is_too_small
 from livecam.machines.brands.lettering import SERIES, Lettering, Match, tokens_of
 from livecam.machines.brands.makes import KINDS, Catalogue, find_make, slug
 from livecam.machines.brands.model import BrandModel, BuiltInModel, Posterior, logit_from, posterior
@@ -45,6 +45,8 @@ class Verdict:
     lettering: list[str] = field(default_factory=list)
     matched: list[Lettering] = field(default_factory=list)
     """The clearest line for each known word."""
+    reason: str = "not judged yet"
+    """Why there is no name, if there is none."""
 
     @property
     def confidence(self) -> float:
@@ -112,7 +114,25 @@ class Namer:
             next(series, None),
             _legible(words, view.lettering),
             list(dict.fromkeys(match.line for match in words)),
+            self._reason(view, found, make, candidates),
         )
+
+    def _reason(
+        self, view: View, found: Posterior, make: str | None, candidates: Sequence[Candidate]
+    ) -> str:
+        if make:
+            return "not an expected make" if self.expected else "not a taught machine"
+        if self._label_when_unsure(candidates) != UNKNOWN:
+            return "between two makes"
+        if is_too_small(view):
+            return "too small"
+        if found.presence < self.threshold:
+            return "perhaps no farm machine"
+        if found.makes[-1] >= found.makes.max():
+            return "like no known make"
+        if found.makes.max() > 0.5:
+            return "not sure enough"
+        return "like several makes"
 
     def _posterior(self, cues: Cues) -> Posterior:
         expected = {*self.expected, *(one.make for one in self.taught if one.name in self.expected)}

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from livecam.imaging import change
-from livecam.imaging.images import Floats, Image
+from livecam.imaging.images import Floats, Image, shrunk
 from livecam.machines.brands import features
 from livecam.machines.brands.features import Crop, View
 from livecam.machines.brands.lettering import cross_checked
@@ -40,6 +40,7 @@ class Evidence:
     verdict: Verdict
     views: list[tuple[float, View]]
     """The best, each with its weight."""
+    best_crop: Image
 
     @property
     def weight(self) -> float:
@@ -60,14 +61,16 @@ def with_view_of(
     alone = detector.namer.verdict(view)
     # To weigh views by how sure they are of a make would favour those that are wrongly sure.
     weighted = quality_of(crop) * (0.05 + alone.presence), view
+    small = shrunk(crop.image, 256)
     if evidence is None or _is_another_machine(view, alone, evidence):
-        return Evidence(alone, [weighted])
+        return Evidence(alone, [weighted], small)
     best = sorted([*evidence.views, weighted], key=lambda pair: -pair[0])[:MOST_VIEWS]
     together = features.merged([view for _, view in best], [weight for weight, _ in best])
     lines = dict.fromkeys([*together.lettering, *view.lettering, *evidence.verdict.matched])
     together = replace(together, lettering=cross_checked(list(lines)))
     shown = evidence.verdict if hysteresis else None
-    return Evidence(detector.namer.verdict(together, shown), best)
+    best_crop = small if best[0] is weighted else evidence.best_crop
+    return Evidence(detector.namer.verdict(together, shown), best, best_crop)
 
 
 def _is_another_machine(view: View, verdict: Verdict, evidence: Evidence) -> bool:

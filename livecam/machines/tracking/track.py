@@ -74,6 +74,7 @@ class Track:
             self.first_found,
             self.evidence.weight if self.evidence else 0.0,
             self.after_cut,
+            self.evidence.best_crop if self.evidence else None,
         )
 
     @property

@@ -205,7 +205,7 @@ def test_a_camera_plays_during_the_download_and_finds_machines_after_it(hub, mon
     monkeypatch.setattr(models, "_shared", {})
     image, times = sample(), iter(np.arange(0, 9999, 0.25))
     camera = SimpleNamespace(reader=SimpleNamespace(live=True, address=None))
-    with Pipeline(PipelineOptions(), camera) as pipeline:
+    with Pipeline.for_source(PipelineOptions(), camera) as pipeline:
         wait_for(lambda: hub.requests)
         assert pipeline.step(Frame(image, next(times))).machines == []
         assert "Downloading" in pipeline.why_no_names

@@ -17,6 +17,7 @@ from livecam.errors import UsageError
 from livecam.frame import Frame
 from livecam.imaging.images import Image
 from livecam.machines import paint
+from livecam.machines.areas import Areas, AreaWatcher
 from livecam.machines.machine import Machine, classic_verdict
 from livecam.options import (
     DetectorKind,
@@ -106,6 +107,8 @@ class Pipeline:
         """A frame whose machines are not decided yet."""
         self._real_time = real_time
         self._to_frame = FrameMaker()
+        areas = Areas.of(options)
+        self._areas = AreaWatcher(areas) if areas else None
         self.effects = Effects(options, self._real_time)
         self._restart_colors()
         self._detector: Detector | None = None
@@ -187,6 +190,8 @@ class Pipeline:
         else:
             self._restart_colors(background=False)
             machines = self._detector.identify(frame.image) if self._detector else []
+        if self._areas:
+            machines = self._areas.update(frame, machines)
         return self.colored(frame, machines)
 
     def colored(self, frame: Frame, machines: list[Machine]) -> FrameResult:
@@ -204,7 +209,8 @@ class Pipeline:
         if self.options.detector == DetectorKind.CLASSIC:
             verdict = classic_verdict(quantization.palette)
         marks = self.effects.find(frame)
-        return FrameResult(frame, quantization, machines, verdict, figures, marks)
+        report = self._areas.report if self._areas else None
+        return FrameResult(frame, quantization, machines, verdict, figures, marks, report)
 
     def preview(self, frame: Frame) -> FrameResult:
         """Something to show meanwhile. It leaves the palette of the frames to come alone."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from livecam.frame import Frame
 from livecam.imaging.images import Colors, Fact, Floats, Image, Rectangle, hex_color, png_bytes
+from livecam.machines.areas import AreaReport
 from livecam.runtime.text import counted
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ class FrameResult:
     pca: PcaFigures | None = None
     marks: Marks | None = None
     """What the effects found."""
+    areas: AreaReport | None = None
 
     @property
     def image(self) -> Image:
@@ -106,4 +108,6 @@ class FrameResult:
             line["classic"] = {"hue": self.classic.hue, "verdict": self.classic.verdict}
         if self.pca is not None:
             line["pca"] = {name: round(value, 4) for name, value in vars(self.pca).items()}
+        if self.areas is not None:
+            line |= self.areas.to_dict()
         return line | (self.marks.to_dict() if self.marks else {})

@@ -20,6 +20,7 @@ from livecam.errors import InUseError
 from livecam.files.targets import Target, explained, make_folder, move_over
 from livecam.frame import Frame
 from livecam.imaging.images import Image, Size, clip_size, hex_color, letterboxed, size_of
+from livecam.machines.areas import AreaReport, Areas
 from livecam.machines.machine import Machine
 from livecam.machines.tracking.records import IDLE_SECONDS, TrackRecord, machines_at, merged_spans
 from livecam.options import ClipOptions, PipelineOptions, RenderOptions, Style
@@ -75,6 +76,8 @@ class ClipTask:
     """For each stretch, on the clock of its video; None for a clip that is annotated already."""
     style: ClipStyle
     draft: Path
+    areas: list[Areas]
+    """For each stretch."""
 
     @property
     def seconds(self) -> float:
@@ -104,6 +107,9 @@ class _StoredTracks:
     def stretch_at(self, frame: Frame) -> int:
         return bisect_right(self._starts, frame.time + TIME_SLACK_SECONDS) - 1
 
+    def areas_at(self, frame: Frame) -> Areas:
+        return self._task.areas[self.stretch_at(frame)]
+
     def is_annotated(self, frame: Frame) -> bool:
         return self._task.tracks[self.stretch_at(frame)] is None
 
@@ -122,7 +128,8 @@ class _ClipRenderer(Renderer):
             return letterboxed(
                 result.frame.image, size or clip_size(size_of(result.image), self._size)
             )
-        return super().clip_frame(result, size)
+        report = AreaReport(self._tracks.areas_at(result.frame))
+        return super().clip_frame(replace(result, areas=report), size)
 
 
 def cut_clip(task: ClipTask) -> None:
@@ -203,7 +210,8 @@ def _outdated(
         if cuts and note != old and all(is_at_hand(key) for key, *_ in note["sources"]):
             stretches = [stretch_of(link, start, end) for _, link, start, end in cuts]
             draft = folder / ".drafts" / f"{uuid.uuid4().hex}.mp4"
-            yield ClipTask(name, stretches, [*tracks], own_style, draft), note
+            areas = [archive.areas_of(link.video) for _, link, _, _ in cuts]
+            yield ClipTask(name, stretches, [*tracks], own_style, draft, areas), note
 
 
 def named_tracks(archive: Archive) -> dict[Chain, list[TrackRecord]]:

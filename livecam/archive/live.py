@@ -15,7 +15,7 @@ from livecam.archive import publishing
 from livecam.archive.album import Album
 from livecam.archive.clips import MARGIN_SECONDS
 from livecam.archive.clocks import clock_of
-from livecam.archive.sightings import Archive
+from livecam.archive.sightings import Archive, camera_of
 from livecam.archive.store import Store
 from livecam.archive.videos import Content, Part, Video, VideoIndex, between
 from livecam.errors import OutputError
@@ -76,12 +76,18 @@ class SightingSink:
         if self._video is None or frame.jumped or self._has_lost_the_clock(frame):
             self._end_run()
             self._begin_run(frame)
+            if result.areas and self._video:
+                self._queue.send(
+                    self._store.save_areas, [camera_of(self._video)], result.areas.areas
+                )
         self._now = frame.time + frame.duration
-        self._album.add(frame, result.machines)
-        self._tracks.add(frame, result.machines)
+        # Ignored machines are stored too, so that they count if the area is moved.
+        machines = result.machines + (result.areas.ignored if result.areas else [])
+        self._album.add(frame, machines)
+        self._tracks.add(frame, machines)
         self._recorder.write(self._renderer.clip_frame(result, self._recorder.size), frame)
         idle_from = self._tracks.last_motion + records.IDLE_SECONDS
-        if frame.time < idle_from and not self._is_recorded(frame.time):
+        if result.machines and frame.time < idle_from and not self._is_recorded(frame.time):
             self._wanted_until = min(frame.time + MARGIN_SECONDS, idle_from)
         if frame.time < self._wanted_until:
             self._clip = self._clip or self._start_clip(frame)

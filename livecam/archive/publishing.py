@@ -6,7 +6,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from livecam.archive import corrections
 from livecam.archive.clips import clip_name
+from livecam.archive.counting import CrossingRow, day_rows
 from livecam.archive.report import sightings_page
 from livecam.archive.sightings import Archive, Sighting, StoredSighting
 from livecam.archive.store import Store
@@ -33,10 +34,11 @@ from livecam.imaging.images import decoded_jpeg, jpeg_bytes, shrunk, size_of
 from livecam.options import PathLike
 
 TABLE, LIST, REPORT = "sightings.csv", "sightings.json", "report.html"
+CROSSINGS, DAYS = "crossings.csv", "days.csv"
 COLUMNS = (
     *("file", "start", "end", "brand", "kind", "confidence", "label", "best_guess", "moved"),
     *("duration", "clock_start", "clock_end", "time_zone", "last_file", "paint", "still", "clip"),
-    *("id", "camera", "make", "series", "corrected"),
+    *("id", "camera", "make", "series", "zones", "corrected"),
 )
 _THUMBNAIL_SIZE = 420, 280
 
@@ -47,7 +49,7 @@ log = logging.getLogger(__name__)
 def open_folder(folder: Path, force: bool) -> Iterator[Store]:
     """A folder that livecam has used before is added to. In any other, nothing is replaced."""
     if not (folder / STORE_NAME).exists():
-        for name in (TABLE, LIST, REPORT):
+        for name in (TABLE, LIST, REPORT, CROSSINGS, DAYS):
             check_target(folder / name, force, [])
             with explained(folder / name):
                 (folder / name).unlink(missing_ok=True)
@@ -73,6 +75,11 @@ def rows_of(store: Store, archive: Archive) -> list[Sighting]:
     ]
 
 
+def crossings_of(archive: Archive, sightings: list[Sighting]) -> list[CrossingRow]:
+    pairs = zip(archive.sightings, sightings, strict=True)
+    return [crossing for pair in pairs for crossing in archive.crossing_rows(*pair)]
+
+
 def take_edits(store: Store) -> bool:
     """A table that someone has edited gives its labels, and is moved aside for all the rest."""
     path = store.folder / TABLE
@@ -93,11 +100,18 @@ def publish(store: Store, archive: Archive) -> list[Sighting]:
     written = store.written()
     folder = store.folder
     sightings = rows_of(store, archive)
-    wanted = {TABLE, LIST, REPORT, *(sighting.clip for sighting in sightings)}
+    wanted = {TABLE, LIST, REPORT, CROSSINGS, DAYS, *(sighting.clip for sighting in sightings)}
     for stored in archive.sightings:
         wanted.update(_write_stills(store, stored, written))
     rows = [sighting.to_dict() for sighting in sightings]
+    crossings = crossings_of(archive, sightings)
+    visits = ((one.clock_start, one.camera, one.label, one.duration) for one in sightings)
+    day_columns = "day", "camera", "label", "visits", "in", "out", "seconds"
     contents = {
+        CROSSINGS: csv_bytes(
+            [one.name for one in fields(CrossingRow)], map(_crossing_row, crossings)
+        ),
+        DAYS: csv_bytes(day_columns, day_rows(visits, crossings)),
         TABLE: csv_bytes(COLUMNS, map(_table_row, sightings)),
         LIST: json.dumps(rows, indent=1).encode() + b"\n",
         REPORT: sightings_page(archive, sightings, folder),
@@ -133,8 +147,14 @@ def _clip_of(stored: StoredSighting, folder: Path, written: dict[str, Any]) -> s
     return name if name and (folder / name).is_file() else None
 
 
+def _crossing_row(crossing: CrossingRow) -> list[object]:
+    clock = crossing.clock and f"{crossing.clock:%Y-%m-%d %H:%M:%S}"
+    return list((vars(crossing) | {"clock": clock}).values())
+
+
 def _table_row(sighting: Sighting) -> list[object]:
     row = {**vars(sighting), "paint": " ".join(sighting.paint), "time_zone": None}
+    row["zones"] = "; ".join(sighting.zones)
     if (start := sighting.clock_start) and (end := sighting.clock_end):
         # Spreadsheets read no offset within a time.
         row["clock_start"], row["clock_end"] = (

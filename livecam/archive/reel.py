@@ -4,7 +4,7 @@ import math
 import os
 import re
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from functools import cache
 from pathlib import Path
@@ -14,6 +14,7 @@ from livecam.archive import clips, publishing
 from livecam.archive.sightings import Archive, Sighting, StoredSighting
 from livecam.errors import SourceError, UsageError
 from livecam.files.targets import Target
+from livecam.machines.areas import Areas
 from livecam.machines.brands.makes import slug, without_accents
 from livecam.machines.tracking.records import TrackRecord
 from livecam.options import PathLike, ReelOptions
@@ -38,6 +39,7 @@ class _Cut:
     clock: datetime | None
     stretch: Stretch
     tracks: list[TrackRecord] | None
+    areas: Areas = field(default_factory=Areas)
 
 
 @ReelOptions.documented
@@ -76,7 +78,8 @@ def reel(
         )
     stretches = [cut.stretch for cut in cuts]
     target = Target(Path(output), options.force, [stretch.path for stretch in stretches])
-    task = clips.ClipTask(str(output), stretches, [cut.tracks for cut in cuts], style, target.draft)
+    tracks, areas = [cut.tracks for cut in cuts], [cut.areas for cut in cuts]
+    task = clips.ClipTask(str(output), stretches, tracks, style, target.draft, areas)
     with progress("Cutting", task.seconds) as advance:
         clips.write_clip(task, target, advance)
     return ReelResult([row for _, row in chosen if row not in missing], task.seconds, missing)
@@ -104,6 +107,7 @@ def _cuts(
             link.clock_at(start),
             clips.stretch_of(link, start, end),
             clips.tracks_within(named[chain], link, start, end),
+            archive.areas_of(link.video),
         )
         for chain, link, start, end in clips.worth_watching(members)
         if is_at_hand(link.video.key)

@@ -10,11 +10,13 @@ from typing import Any, Unpack
 from livecam.archive import parts, publishing
 from livecam.archive.clips import ClipStyle, cut_clips
 from livecam.archive.clocks import clock_of
-from livecam.archive.sightings import Archive, Problem, Sighting
+from livecam.archive.counting import CrossingRow
+from livecam.archive.sightings import Archive, Problem, Sighting, camera_of
 from livecam.archive.store import Store
-from livecam.archive.videos import Content, Video, VideoIndex
-from livecam.errors import LivecamError
+from livecam.archive.videos import STORE_NAME, Content, Video, VideoIndex
+from livecam.errors import LivecamError, SourceError, UsageError
 from livecam.files.folders import as_paths, files_among
+from livecam.machines.areas import Areas
 from livecam.machines.detector import Detector, options_digest
 from livecam.options import DetectorOptions, PathLike, ScanOptions
 from livecam.options.keywords import ScanKeywords
@@ -32,6 +34,7 @@ class ScanResult:
     videos: int
     """Of those given, how many there are, and how many needed no scanning."""
     unchanged: int
+    crossings: list[CrossingRow]
 
 
 @ScanOptions.documented
@@ -45,23 +48,29 @@ def scan(
     """List the sightings in videos. Call it again to resume, or to add new videos.
 
     Args:
-        paths: Videos, and folders of them.
+        paths: Videos, and folders of them. With none, the folder is only counted again.
         output: The folder for the tables, stills, clips and report.
         progress: Is told how far the work is.
     """
     options = ScanOptions.from_keywords("scan", keywords)
     listed = as_paths(paths)
-    files = {
-        Path(os.path.abspath(file)): root for file, root in files_among(listed, SUFFIXES).items()
-    }
+    areas = Areas.of(options)
+    if areas and options.no_areas:
+        raise UsageError("--no-areas has no meaning with --ignore, --zone or --line")
+    files = _videos_among(listed, Path(output), recounts=bool(areas) or options.no_areas)
     style = ClipStyle.of(options) if options.clips else None
-    Detector.load(options, progress, names_needed=True)  # It fails here, not once for each video.
+    if files:  # It fails here, not once for each video.
+        Detector.load(options, progress, names_needed=True)
     with (
         open_workers(options) as workers,
         publishing.open_folder(Path(os.path.abspath(output)), options.force) as store,
     ):
         job = _Scan(store, workers, options.with_absolute_paths(), progress)
-        job.survey(files, named={os.path.abspath(path) for path in listed})
+        if files:
+            job.survey(files, named={os.path.abspath(path) for path in listed})
+        if areas or options.no_areas:
+            videos = job.videos or store.videos()
+            store.save_areas(map(camera_of, videos.values()), areas)
         scanned = job.scan_parts()
         publishing.take_edits(store)
         archive = Archive(store)
@@ -70,7 +79,22 @@ def scan(
     names = {archive.name_of(archive.videos[key]) for key in [*job.videos, *job.failures]}
     problems = [problem for problem in archive.problems if problem.file in names]
     count = len(job.videos) + len(job.failures)
-    return ScanResult(sightings, problems, count, len(job.videos) - scanned)
+    crossings = publishing.crossings_of(archive, sightings)
+    return ScanResult(sightings, problems, count, len(job.videos) - scanned, crossings)
+
+
+def _videos_among(paths: list[Path], output: Path, recounts: bool) -> dict[Path, Path]:
+    """Each with its folder. Areas can be counted again where no video is left."""
+    if recounts and (output / STORE_NAME).is_file():
+        paths = [path for path in paths if os.path.realpath(path) != os.path.realpath(output)]
+        try:
+            files = files_among(paths, SUFFIXES)
+        except SourceError as error:
+            log.info("Counting again from the stored paths alone: %s", error)
+            return {}
+    else:
+        files = files_among(paths, SUFFIXES)
+    return {Path(os.path.abspath(file)): root for file, root in files.items()}
 
 
 @dataclass(frozen=True)

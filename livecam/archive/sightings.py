@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -13,9 +13,11 @@ import numpy as np
 
 from livecam.archive import identities, serialization
 from livecam.archive.chains import Chain, Link, chains
+from livecam.archive.counting import CrossingRow, counted_in
 from livecam.archive.identities import Identity
 from livecam.archive.store import Store
 from livecam.archive.videos import Part, Video
+from livecam.machines.areas import Areas, Crossing
 from livecam.machines.brands.namer import UNKNOWN
 from livecam.machines.machine import Machine
 from livecam.machines.tracking.joining import joined
@@ -51,6 +53,7 @@ class Sighting:
     camera: str
     make: str | None
     series: str | None
+    zones: list[str]
     corrected: bool
 
     def to_dict(self) -> dict[str, Any]:
@@ -91,6 +94,8 @@ class PlacedTrack:
     identity: Identity
     track: TrackRecord
     chain: Chain
+    zones: Sequence[str] = ()
+    crossings: Sequence[Crossing] = ()
 
     @property
     def home(self) -> Link:
@@ -143,6 +148,7 @@ class Archive:
 
     def __init__(self, store: Store) -> None:
         self.videos = store.videos()
+        self._areas = store.areas()
         videos = sorted(self.videos.values(), key=lambda video: (video.path, video.clock or ""))
         roots = {video.root for video in videos if video.root}
         one_drive = len({Path(root).drive for root in roots}) == 1
@@ -165,6 +171,25 @@ class Archive:
         if not (video.root and self._root):
             return video.path
         return Path(video.path).relative_to(self._root).as_posix()
+
+    def areas_of(self, video: Video) -> Areas:
+        return self._areas.get(camera_of(video)) or Areas()
+
+    def crossing_rows(self, stored: StoredSighting, row: Sighting) -> Iterator[CrossingRow]:
+        for member in stored.members:
+            is_first_chain = member.chain is stored.members[0].chain
+            origin = (stored.members[0] if is_first_chain else member).home.offset
+            for one in member.crossings:
+                link = member.chain.at(one.time)
+                yield CrossingRow(
+                    row.id,
+                    camera_of(link.video),
+                    row.label,
+                    one.line,
+                    one.direction,
+                    round(one.time - origin, 2),
+                    link.clock_at(one.time - link.offset),
+                )
 
     def head_of(self, id: int) -> int:
         """The sighting that this one has been merged into, or itself."""
@@ -201,9 +226,10 @@ class Archive:
             still=f"stills/{stored.identity.stem}.jpg",
             clip=clip,
             id=stored.identity.id,
-            camera=_camera_of(first.home.video),
+            camera=camera_of(first.home.video),
             make=machine.make,
             series=machine.series,
+            zones=list(dict.fromkeys(zone for one in stored.members for zone in one.zones)),
             corrected=stored.identity.kept is not None,
         )
 
@@ -266,7 +292,8 @@ class Archive:
     def _sightings(self) -> list[StoredSighting]:
         members = defaultdict(list)
         for id, placed in self.placed.items():
-            members[self.head_of(id)].append(placed)
+            if found := counted_in(placed.track, self.areas_of(placed.home.video)):
+                members[self.head_of(id)].append(replace(placed, **vars(found)))
         heads = (self.identities[id] for id in members)
         return [StoredSighting(head, members[head.id]) for head in heads if not head.deleted]
 
@@ -276,7 +303,7 @@ def _covers(found: TrackRecord, kept: TrackRecord) -> bool:
     return common >= _COVERED_SHARE * (kept.end - kept.start)
 
 
-def _camera_of(video: Video) -> str:
+def camera_of(video: Video) -> str:
     """A run's source; or else the last folder that is not just a date, an hour or a number."""
     if video.root is None:
         return video.path

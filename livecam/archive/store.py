@@ -12,6 +12,7 @@ from livecam.archive import serialization
 from livecam.archive.identities import Identity
 from livecam.archive.videos import STORE_NAME, Part, Video
 from livecam.errors import OutputError, reason
+from livecam.machines.areas import Areas
 
 FORMAT_VERSION = 2
 _TABLES = (
@@ -20,6 +21,7 @@ _TABLES = (
     "stills (digest TEXT PRIMARY KEY, jpeg BLOB NOT NULL)",
     "written (name TEXT PRIMARY KEY, record TEXT NOT NULL)",
     "sightings (id TEXT PRIMARY KEY, record TEXT NOT NULL)",
+    "areas (id TEXT PRIMARY KEY, record TEXT NOT NULL)",
 )
 
 
@@ -39,8 +41,7 @@ class Store:
                 (version,) = self._database.execute("PRAGMA user_version").fetchone()
                 if version > FORMAT_VERSION:
                     raise OutputError(f"{self._path} has format {version}; upgrade livecam")
-                if version < FORMAT_VERSION:
-                    self._upgrade(version)
+                self._upgrade(version)
             except BaseException:
                 self._database.close()
                 raise
@@ -80,6 +81,13 @@ class Store:
 
     def save_identities(self, identities: Iterable[Identity]) -> None:
         self._save("sightings", {identity.id: vars(identity) for identity in identities})
+
+    def areas(self) -> dict[str, Areas]:
+        """By camera."""
+        return {camera: Areas(**one) for camera, one in self._records("areas").items()}
+
+    def save_areas(self, cameras: Iterable[str], areas: Areas) -> None:
+        self._save("areas", dict.fromkeys(cameras, asdict(areas)))
 
     def jpeg(self, digest: str) -> bytes:
         return bytes(self._run("SELECT jpeg FROM stills WHERE digest = ?", digest)[0][0])

@@ -1,6 +1,7 @@
 """`livecam scan`, `correct` and `reel`."""
 
 import logging
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,8 +24,11 @@ log = logging.getLogger(__name__)
 @app.command("scan", cls=taking(ScanOptions))
 def scan(
     context: typer.Context,
-    paths: Annotated[list[Path], typer.Argument(help="Videos, and folders of them.")],
     output: Annotated[Path, options.output("The folder for the sightings and the report.")],
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Videos, and folders of them. None is needed to count new areas."),
+    ] = None,
 ) -> int:
     """Turn recorded videos into a list of sightings, stills, clips and a report.
 
@@ -33,8 +37,13 @@ def scan(
     from livecam.archive.scan import scan
 
     with interrupted_by_signals("Stopped; the same command goes on from here"):
-        result = scan(paths, output, progress=progress_bar, **given(context, ScanKeywords))
+        result = scan(paths or [], output, progress=progress_bar, **given(context, ScanKeywords))
     _print_brands(result.sightings)
+    if result.crossings:
+        totals = Counter((one.line, one.label, one.direction) for one in result.crossings)
+        pairs = sorted({(line, label) for line, label, _ in totals})
+        rows = [(*pair, totals[*pair, "in"], totals[*pair, "out"]) for pair in pairs]
+        print_table("", ("Line", "Brand", "In", "Out"), rows)
     for problem in result.problems:
         log.log(logging.ERROR if problem.failed else logging.WARNING, "%s", problem.reason)
     log.info(

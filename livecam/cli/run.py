@@ -195,6 +195,8 @@ def _summary(source: "Source", outputs: "Outputs", window: "Window | None", seco
     sentences = [pace]
     if outputs.names:
         sentences.append("Named " + ", ".join(outputs.names))
+    if outputs.areas:
+        sentences += [f"Line {outputs.areas.caption(line)}" for line in outputs.areas.areas.lines]
     if saved := [str(path) for path in outputs.saved if path.exists()]:
         sentences.append("Saved " + ", ".join(saved))
     return ". ".join(sentences)

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from livecam.errors import UsageError
 from livecam.options.declaring import OneOf, Options, Range, option
+from livecam.options.points import NamedPoints, Points, ignored_areas, named_points
 
 PathLike = str | os.PathLike[str]
 
@@ -216,7 +217,38 @@ class TrayOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PipelineOptions(TrayOptions, DetectorOptions, PaletteOptions):
+class AreaOptions(Options):
+    """Areas"""
+
+    ignore: Iterable[Points] = option(
+        (),
+        "Machines that stand in this area do not count; may be repeated. POINTS is x,y,x,y,... in"
+        " fractions of the frame: a rectangle's two corners, or a polygon's.",
+        ignored_areas,
+        "POINTS",
+        repeats=True,
+    )
+    zones: NamedPoints = option(
+        (),
+        "Note which machines stand in this area; may be repeated.",
+        named_points("zone"),
+        "NAME=POINTS",
+        flags=("--zone",),
+        repeats=True,
+    )
+    lines: NamedPoints = option(
+        (),
+        "Count the machines that cross this line; may be repeated. If it is drawn from top to"
+        " bottom, left to right is in.",
+        named_points("line"),
+        "NAME=POINTS",
+        flags=("--line",),
+        repeats=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PipelineOptions(AreaOptions, TrayOptions, DetectorOptions, PaletteOptions):
     """Processing"""
 
     pca: int | None = option(
@@ -343,10 +375,11 @@ class ClipOptions(OutputOptions, RenderOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScanOptions(WorkerOptions, ClipOptions, DetectorOptions):
-    """Clips"""
+class ScanOptions(WorkerOptions, ClipOptions, AreaOptions, DetectorOptions):
+    """Scanning"""
 
     clips: bool = option(False, "Also cut an annotated clip of each sighting.")
+    no_areas: bool = option(False, "Forget the areas and lines that the folder remembers.")
 
 
 @dataclass(frozen=True, kw_only=True)

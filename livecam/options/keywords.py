@@ -8,6 +8,7 @@ from datetime import date
 from typing import TypedDict
 
 from livecam.options import PathLike
+from livecam.options.points import NamedPoints, Points
 
 
 class QuantizerKeywords(TypedDict, total=False):
@@ -45,7 +46,13 @@ class TrayKeywords(TypedDict, total=False):
     same_camera: bool
 
 
-class PipelineKeywords(PaletteKeywords, DetectorKeywords, TrayKeywords, total=False):
+class AreaKeywords(TypedDict, total=False):
+    ignore: Iterable[Points]
+    zones: NamedPoints
+    lines: NamedPoints
+
+
+class PipelineKeywords(AreaKeywords, PaletteKeywords, DetectorKeywords, TrayKeywords, total=False):
     pca: int | None
     detector: str
     effects: Iterable[str]
@@ -94,8 +101,9 @@ class _ClipKeywords(DrawKeywords, OutputKeywords, total=False):
     pca: int | None
 
 
-class ScanKeywords(DetectorKeywords, _ClipKeywords, _WorkerKeywords, total=False):
+class ScanKeywords(DetectorKeywords, AreaKeywords, _ClipKeywords, _WorkerKeywords, total=False):
     clips: bool
+    no_areas: bool
 
 
 class ReelKeywords(_ClipKeywords, total=False):

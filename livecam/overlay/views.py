@@ -35,6 +35,7 @@ from livecam.machines.labels import draw_machines
 from livecam.options import DrawOptions, HudPart, RenderOptions, View
 from livecam.options.keywords import DrawKeywords
 from livecam.overlay import hud
+from livecam.overlay.areas import draw_areas
 from livecam.overlay.panel import draw_panel
 from livecam.result import FrameResult, Marks
 from livecam.runtime.jit import read_only
@@ -131,6 +132,8 @@ def _draw_hud(
     is_portrait_video = canvas.height > canvas.width and result.frame.picture is None
     if is_portrait_video:
         canvas.floor = round((1 - CAPTION_SHARE) * canvas.height)
+    if result.areas and HudPart.AREAS in parts:
+        draw_areas(canvas, result.areas, panes[-1], options.mirror)
     taken = []
     if canvas.width >= _SMALLEST_FOR_TEXT[0] and canvas.height >= _SMALLEST_FOR_TEXT[1]:
         if HudPart.PALETTE in parts:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 from livecam.errors import UsageError
 from livecam.files import pictures
 from livecam.files.targets import Target, check_target
+from livecam.machines.areas import AreaReport
 from livecam.options import RunOptions
 from livecam.overlay.views import natural_size, render
 from livecam.result import FrameResult
@@ -27,6 +28,8 @@ class Outputs:
         self.renderer = Renderer(options, options.output_size)
         self.saved: list[Path] = []
         self.frames = 0
+        self.areas: AreaReport | None = None
+        """The latest."""
         self.names: Counter[str] = Counter()
         """For each name shown, the number of frames that showed it."""
         self._options = options
@@ -77,6 +80,8 @@ class Outputs:
         for sink in self._sinks:
             sink.write(result)
         self.frames += 1
+        if result.areas:
+            self.areas = result.areas
         self.names.update({machine.label for machine in result.machines if machine.brand})
 
     def toggle_recording(self) -> str:

@@ -4,6 +4,7 @@ from scripts.accuracy import (
     clips,
     colors,
     corrections,
+    crossings,
     fleets,
     photos,
     poster,
@@ -14,7 +15,18 @@ from scripts.accuracy import (
 
 PARTS = {
     part.__name__.rpartition(".")[2]: part
-    for part in (photos, clips, stills, fleets, visits, corrections, colors, poster, tray)
+    for part in (
+        photos,
+        clips,
+        stills,
+        fleets,
+        visits,
+        crossings,
+        corrections,
+        colors,
+        poster,
+        tray,
+    )
 }
 
 for name in sys.argv[1:] or PARTS:

@@ -69,6 +69,7 @@ def _per_frame(images: list, view: View = View.QUANTIZED, **options) -> str:
 def _options(footage: dict[str, list]) -> None:
     cases = {
         "--detector off": {},
+        "--style plain": {"style": "plain"},
         **{f"--detector {name}": {"detector": name} for name in ("classic", "model")},
         **{f"--view {view}": {"view": view} for view in list(View)[1:]},
         **{f"--method {method}": {"method": method} for method in list(Method)[1:]},

@@ -38,6 +38,17 @@ class Crossing:
     brand: str
 
 
+@dataclass(frozen=True)
+class Drive:
+    """Places and sizes are shares of the frame. Between its times it moves steadily."""
+
+    piece: Piece
+    share: float
+    height: float
+    times: list[float]
+    places: list[float]
+
+
 @cache
 def stage() -> Stage:
     return Stage()
@@ -95,15 +106,36 @@ class Yard:
             stage().field(np.random.default_rng([self.fold, self.seed])).image, self.size
         )
 
+    def drives(self, name: str, seconds: float, drives: list[Drive]) -> Path:
+        """A video of machines that follow their ways, the last in front."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        sprites = [self._sprite(drive.piece, drive.share) for drive in drives]
+
+        def image_at(time: float) -> np.ndarray:
+            image = self._field
+            for drive, (sprite, centre) in zip(drives, sprites, strict=True):
+                place = np.interp(time, drive.times, drive.places), drive.height
+                left, top = np.rint(np.multiply(place, self.size) - centre).astype(int)
+                image = _pasted(sprite, left, top, image)
+            return image
+
+        self._encode(name, 0, (image_at(n / self.rate) for n in range(round(seconds * self.rate))))
+        return self.folder / f"{name}-quality.mp4"
+
+    def _sprite(self, piece: Piece, share: float) -> tuple[np.ndarray, np.ndarray]:
+        """The machine at this share of the frame's width, and where its middle is."""
+        width, height = self.size
+        scale = min(np.divide((share * width, 0.6 * height), boxes.extent(piece.box)[:2]))
+        layers = np.dstack([piece.image, scenes.soft_alpha(piece, piece.box, 0.08)])
+        sprite = resized(layers, scaled(size_of(layers), scale))
+        return sprite, scale * (piece.box[:2] + piece.box[2:]) / 2
+
     def _visit(self, name: str, phase: int, piece: Piece) -> Crossing:
         width, height = self.size
         random = np.random.default_rng([self.fold, self.seed, zlib.crc32(name.encode())])
         seconds, share = random.uniform(*self.seconds), random.uniform(0.1, 0.4)
         start = random.uniform(1.5, TAKE - 1.5 - seconds)
-        scale = min(np.divide((share * width, 0.6 * height), boxes.extent(piece.box)[:2]))
-        layers = np.dstack([piece.image, scenes.soft_alpha(piece, piece.box, 0.08)])
-        sprite = resized(layers, scaled(size_of(layers), scale))
-        centre = scale * (piece.box[:2] + piece.box[2:]) / 2
+        sprite, centre = self._sprite(piece, share)
         y, leftwards = random.uniform(0.45, 0.68) * height, random.random() < 0.5
         if leftwards and self.both_ways:
             sprite, centre[0] = sprite[:, ::-1], sprite.shape[1] - centre[0]

@@ -52,7 +52,7 @@ def test_the_log_has_a_line_for_each_frame():
         "box",
         "paint",
         "label",
-        *("make", "series", "lettering"),
+        *("make", "series", "lettering", "reason"),
     ]
     assert set(machine["paint"][:2]) < {entry["color"] for entry in palette}
 

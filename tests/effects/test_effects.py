@@ -59,7 +59,7 @@ def test_effects_are_recorded_where_they_belong(mirror):
 
 def test_keys_switch_effects_in_the_window(desktop):
     cv2.imwrite("in.png", rectangle())
-    with running("run", "in.png", "--detector", "off", "--no-hud"):
+    with running("run", "in.png", "--detector", "off", "--style", "plain", "--no-hud"):
         plain = wait_for(
             lambda: desktop.picture()[150, 150, 0] == 140 and [desktop.picture()[:300]]
         )[0]

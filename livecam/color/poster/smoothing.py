@@ -17,10 +17,10 @@ from livecam.imaging.images import Colors, Floats, Image, Rectangle
 from livecam.runtime.jit import inlined, kernel
 from livecam.runtime.threads import run_together, thread_count
 
-CHROMA_WEIGHT = 2.8
+CHROMA_WEIGHT = 2.75
 # Oklab's axes, taken as linear in sRGB's levels, and scaled so that every colour fits a byte.
 _OKLAB_AXES = np.array([[0.073, 0.676, 0.251], [0.112, -0.454, 0.342], [-0.394, 0.3, 0.094]])
-_TO_POSTER = (0.39 * _OKLAB_AXES * [[1], [CHROMA_WEIGHT], [CHROMA_WEIGHT]]).astype(np.float32)
+_TO_POSTER = (0.4 * _OKLAB_AXES * [[1], [CHROMA_WEIGHT], [CHROMA_WEIGHT]]).astype(np.float32)
 NEUTRAL = np.array([0, 128, 128], np.float32)
 
 # Contrast below these levels of lightness is smoothed away: in the scenery, and on a machine.

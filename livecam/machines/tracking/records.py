@@ -98,8 +98,9 @@ class TrackRecord:
         reach = min(_LONGEST_ENTRY_SECONDS / self.time_lapse, self.end - self.start)
         start = self._half_in_view(self.start, self.start + reach)
         end = self._half_in_view(self.end, self.end - reach)
-        if end <= start or self.judged_in:
-            return self
+        return self if end <= start or self.judged_in else self.between(start, end)
+
+    def between(self, start: float, end: float) -> "TrackRecord":
         inner = self.path[(self.path[:, 0] > start) & (self.path[:, 0] < end)]
         ends = [[time, *self.box_at(time)] for time in (start, end)]
         return replace(self, path=np.vstack([ends[0], inner, ends[1]]))

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Protocol, Self, Unpack
 
 import numpy as np
 
+from livecam.color.palettes import Quantization
 from livecam.color.pca import PcaCompressor
 from livecam.color.video.quantizer import VideoQuantizer
 from livecam.effects import Effects
 from livecam.errors import UsageError
 from livecam.frame import Frame
-from livecam.imaging.images import Image
+from livecam.imaging.images import Colors, Image, Rectangle, resized, size_of
 from livecam.machines import paint
 from livecam.machines.areas import Areas, AreaWatcher
 from livecam.machines.machine import Machine, classic_verdict
@@ -25,6 +26,7 @@ from livecam.options import (
     Method,
     PipelineOptions,
     ProcessOptions,
+    Style,
 )
 from livecam.options.keywords import PipelineKeywords, ProcessKeywords
 from livecam.result import FrameResult, PcaFigures
@@ -39,6 +41,9 @@ if TYPE_CHECKING:
     from livecam.sinks.results import Sink
 
 POLL_SECONDS = 0.05
+# Above this, a live poster is made at half size and enlarged. At 1080p60 on two cores, that halves
+# the frames that are dropped.
+LIVE_POSTER_PIXELS_PER_SECOND = 80e6
 
 
 class MachineTracker(Protocol):
@@ -202,9 +207,7 @@ class Pipeline:
             image = pca.compress(image)
             figures = PcaFigures(pca.components, pca.variance_kept, pca.ratio)
         reserved = paint.reserved_colors([one.paint for one in machines], self._reserved(frame))
-        quantization = self._quantizer.quantize(
-            image, reserved, machines=[one.box for one in machines], seconds=frame.duration or 0.04
-        )
+        quantization = self._quantized(image, reserved, [one.box for one in machines], frame)
         verdict = None
         if self.options.detector == DetectorKind.CLASSIC:
             verdict = classic_verdict(quantization.palette)
@@ -230,9 +233,24 @@ class Pipeline:
         self._restart_colors(background=False)
         self.colored(frame, [])
         result = self.colored(frame, [])
+        result.quantization.doubled()
 
         self._restart_colors()
         return result
+
+    def _quantized(
+        self, image: Image, reserved: Colors, boxes: list[Rectangle], frame: Frame
+    ) -> Quantization:
+        seconds = frame.duration or 0.04
+        width, height = size_of(image)
+        is_too_much = frame.arrived and width * height / seconds > LIVE_POSTER_PIXELS_PER_SECOND
+        if not (is_too_much and self.options.style == Style.POSTER) or width % 2 or height % 2:
+            return self._quantizer.quantize(image, reserved, machines=boxes, seconds=seconds)
+        half = resized(image, (width // 2, height // 2))
+        boxes = [
+            (left // 2, top // 2, right // 2, bottom // 2) for left, top, right, bottom in boxes
+        ]
+        return self._quantizer.quantize(half, reserved, machines=boxes, seconds=seconds).doubled()
 
     def _reserved(self, frame: Frame) -> int:
         """How many of the palette's colours are kept for the machines' paint."""

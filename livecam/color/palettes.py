@@ -39,6 +39,11 @@ class Quantization:
     palette: Colors
     labels: Labels
 
+    def doubled(self) -> "Quantization":
+        """Twice as wide and as high."""
+        image, labels = _doubled(self.labels, read_only(self.palette))
+        return Quantization(image, self.palette, labels)
+
     def _repr_png_(self) -> bytes:
         """For notebooks."""
         return png_bytes(self.image)
@@ -162,3 +167,28 @@ def quantized_with(image: Image, palette: Colors, dither: bool = False) -> Quant
         labels = np.array(PIL.Image.fromarray(image).quantize(palette=holder))
         quantized = palette.take(labels, axis=0)
     return Quantization(quantized, palette, labels)
+
+
+@kernel
+def _doubled(labels: Labels, palette: Colors) -> tuple[Image, Labels]:
+    height, width = labels.shape
+    pairs = np.zeros((len(palette), 6), np.uint8)  # Two pixels are written as three 16-bit words.
+    for label in range(len(palette)):
+        for i in range(6):
+            pairs[label, i] = palette[label, i % 3]
+    words = pairs.view(np.uint16)
+    image = np.empty((2 * height, 3 * width), np.uint16)
+    wide = np.empty((2 * height, width), np.uint16)
+    for y in range(height):
+        row = labels[y]
+        upper, lower = image[2 * y], image[2 * y + 1]
+        for x in range(width):
+            for i in range(3):
+                upper[3 * x + i] = words[row[x], i]
+        for x in range(3 * width):
+            lower[x] = upper[x]
+        for copy in range(2):
+            own = wide[2 * y + copy]
+            for x in range(width):
+                own[x] = 257 * row[x]
+    return image.view(np.uint8).reshape(2 * height, 2 * width, 3), wide.view(np.uint8)

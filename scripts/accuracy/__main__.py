@@ -8,9 +8,9 @@ from scripts.accuracy import (
     fleets,
     photos,
     poster,
+    sightings,
     stills,
     tray,
-    visits,
 )
 
 PARTS = {
@@ -20,7 +20,7 @@ PARTS = {
         clips,
         stills,
         fleets,
-        visits,
+        sightings,
         crossings,
         corrections,
         colors,

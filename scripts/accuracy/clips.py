@@ -7,7 +7,7 @@ from pathlib import Path
 import livecam
 from livecam.cli.console import print_table
 from livecam.machines.training.photos import UNLABELLED
-from scripts.accuracy.visits import HEADER, judged
+from scripts.accuracy.sightings import HEADER, judged
 from scripts.footage.yard import Crossing
 from scripts.reference import data_folder, farm_clips
 

@@ -14,7 +14,7 @@ from livecam.machines.network.finder import Detection
 from livecam.machines.training.evaluation import Rate
 from livecam.machines.training.photos import FOLDS
 from scripts.accuracy import held_out
-from scripts.accuracy.visits import SEED, paired
+from scripts.accuracy.sightings import SEED, paired
 from scripts.footage.yard import Yard, stage
 from scripts.training.scenes import Piece
 

@@ -131,3 +131,14 @@ def test_a_given_palette_is_used_as_it_is(style):
         assert result.palette.tolist() == [list(bgr_color(code)) for code in codes]
         assert np.array_equal(result.palette[result.labels], result.image)
         assert len(np.unique(result.labels)) == 4
+
+
+@pytest.mark.parametrize(
+    ("rate", "arrived", "is_halved"), [(60, 1.0, True), (30, 1.0, False), (60, None, False)]
+)
+def test_only_a_fast_live_source_is_made_at_half_size(rate, arrived, is_halved):
+    frame = livecam.Frame(cv2.resize(sample(), (1920, 1080)), 0, duration=1 / rate, arrived=arrived)
+    result = livecam.Pipeline(detector="off").step(frame)
+    assert result.image.shape == frame.image.shape
+    assert np.array_equal(result.palette[result.labels], result.image)
+    assert np.array_equal(result.labels[::2], result.labels[1::2]) == is_halved

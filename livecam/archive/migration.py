@@ -58,7 +58,7 @@ def migrate(database: sqlite3.Connection) -> None:
     keys = {old["path"]: old["key"] for old in olds}
     for name, text in database.execute("SELECT name, record FROM written").fetchall():
         if isinstance(note := json.loads(text), dict):  # A clip's.
-            colors, pca, view, size, crf = ast.literal_eval(note["options"])
+            colors, pca, view, size, crf = ast.literal_eval(note["recipe"])
             style = {"colors": colors, "pca": pca, "view": view, "size": size, "crf": crf}
             sources = [[keys.get(path, path), start, end] for path, start, end in note["sources"]]
             record = json.dumps({"style": style, "sources": sources, "labels": None})

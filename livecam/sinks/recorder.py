@@ -45,7 +45,7 @@ class Recorder:
         self._queue.send(self._encode, image, frame.time, frame.duration, self._shift, jumped)
 
     def close(self, with_trailing_sound: bool = False, quietly: bool = False) -> None:
-        """Trailing sound is what outlasts the reader's last frame."""
+        """Trailing sound is what outlasts the source's last frame."""
         self._queue.finish(lambda: self._close(with_trailing_sound), quietly)
 
     def _encode(self, image: Image, time: float, duration: float, shift: float, jump: bool) -> None:

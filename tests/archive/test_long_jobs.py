@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import livecam
+from livecam.archive.clips import ClipStyle
 from livecam.archive.publishing import open_folder, publish
 from livecam.archive.sightings import Archive
 from tests.archive.footage import contents, crossing, film, listed, table, yard
@@ -131,6 +132,23 @@ def test_format_1_opens_whole():
     assert str(recorded.clock_start) == "2026-08-14 06:30:03"
     assert (live.file, live.brand) == ("gate.mp4", "john-deere")
     assert livecam.identify(f"out/{recorded.still}")[0].brand == "claas"
+
+
+def test_a_clip_of_format_1_is_kept_with_how_it_was_made():
+    Path("out/clips").mkdir(parents=True)
+    shutil.copy(Path(__file__).with_name("format-1.sqlite"), "out/scan.sqlite")
+    name = "clips/cam-20260814-063000-3e6a-00003.mp4"
+    Path("out", name).write_text("a clip")
+    note = {
+        "recipe": "(5, None, 'split', None, 23)",
+        "sources": [["/yard/cam_20260814_063000.mp4", 0, 9]],
+    }
+    with closing(sqlite3.connect("out/scan.sqlite")) as database, database:
+        database.execute("INSERT INTO written VALUES (?, ?)", (json.dumps(name), json.dumps(note)))
+    with open_folder(Path("out"), False) as store:
+        assert publish(store, Archive(store))[0].clip == name
+        style = ClipStyle(**store.written()[name]["style"])
+    assert (style.colors, style.view, style.style) == (5, "split", "plain")
 
 
 def test_format_1_keeps_every_row_as_it_was_when_its_videos_are_gone():

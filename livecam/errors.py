@@ -26,6 +26,10 @@ class InUseError(OutputError):
     """A file cannot be replaced, because another program has it open."""
 
 
+class BusyError(OutputError):
+    """Another run of livecam is changing the same folder."""
+
+
 class ModelError(LivecamError):
     """A brand model or a livery file cannot be read."""
 

@@ -112,8 +112,7 @@ class Pipeline:
         """A frame whose machines are not decided yet."""
         self._real_time = real_time
         self._to_frame = FrameMaker()
-        areas = Areas.of(options)
-        self._areas = AreaWatcher(areas) if areas else None
+        self.use_areas(Areas.of(options))
         self.effects = Effects(options, self._real_time)
         self._restart_colors()
         self._detector: Detector | None = None
@@ -224,6 +223,10 @@ class Pipeline:
         """Go on with other options for the colours."""
         self.options = options
         self._restart_colors(background=not paused)
+
+    def use_areas(self, areas: Areas) -> None:
+        """Go on with other areas. Their totals begin at zero."""
+        self._areas = AreaWatcher(areas) if areas else None
 
     def warm_up(self) -> FrameResult:
         """Load the kernels on a made-up frame, so that a live source does not wait for them."""

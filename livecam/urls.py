@@ -76,6 +76,11 @@ def without_secrets(text: str) -> str:
     return _IN_TEXT.sub(lambda match: shown(match[0]), text)
 
 
+def without_scheme(name: str) -> str:
+    """A stream's name for a page, which shows no URL."""
+    return name.partition("://")[2] if is_url(name) else name
+
+
 def shown(url: str) -> str:
     return str(Url.parse(url) or f"{url.partition(':')[0]}://…")
 

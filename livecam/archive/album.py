@@ -11,7 +11,7 @@ import numpy as np
 
 from livecam.frame import Frame
 from livecam.imaging import boxes, change
-from livecam.imaging.images import Image, grey_of, jpeg_bytes, resized, size_of
+from livecam.imaging.images import Image, grey_of, jpeg_bytes, resized, shrunk, size_of
 from livecam.machines.brands.fleet import teaching_crop
 from livecam.machines.machine import Machine
 from livecam.machines.tracking.records import Picture, TrackRecord
@@ -19,6 +19,7 @@ from livecam.overlay.views import render_box
 
 CROPS_PER_TRACK = 5
 _STEP_SECONDS = 0.09
+_FRUGAL_STILL_PIXELS = 480
 # A machine that touches the frame's edge may be cut off, and counts for this much.
 _CUT_OFF_SHARE = 0.25
 # Crops whose thumbnails differ by fewer levels are one view.
@@ -43,6 +44,8 @@ class Album:
 
     def __init__(self, crops_per_track: int = CROPS_PER_TRACK) -> None:
         self.jpegs: dict[str, bytes] = {}
+        self.is_frugal = False
+        """For a disk that is nearly full: a small still, and no crops."""
         self._most_crops = crops_per_track
         self._stills: dict[int, _Candidate] = {}
         self._crops: dict[int, list[_Candidate]] = {}
@@ -62,7 +65,8 @@ class Album:
 
     def illustrated(self, track: TrackRecord) -> TrackRecord:
         id = track.machine.id
-        encoded = [one.encoded for one in (self._stills[id], *self._crops[id])]
+        candidates = [] if self.is_frugal else self._crops[id]
+        encoded = [one.encoded for one in (self._stills[id], *candidates)]
         self.jpegs |= {picture.digest: jpeg for picture, jpeg in encoded}
         still, *crops = (picture for picture, _ in encoded)
         return replace(track, still=still, crops=crops)
@@ -81,9 +85,13 @@ class Album:
         quality = _quality(box, image, close_up)
         thumbnail = change.thumbnail(close_up)
         if id not in self._stills or quality > 1.05 * self._stills[id].quality:
-            self._stills[id] = _Candidate(quality, thumbnail, partial(_still, image, machine))
+            render = partial(_still, image, machine, self.is_frugal)
+            self._stills[id] = _Candidate(quality, thumbnail, render)
         crops = self._crops.setdefault(id, [])
-        crops.append(_Candidate(quality, thumbnail, partial(teaching_crop, image, box)))
+        # Cut out now, or each would hold on to a whole frame.
+        cut, inside = teaching_crop(image, box)
+        crop = np.array(cut), inside
+        crops.append(_Candidate(quality, thumbnail, lambda: crop))
         worst = min(crops, key=lambda crop: crop.quality)
         if worst.quality < 2 * _CUT_OFF_SHARE * self._stills[id].quality and len(crops) > 1:
             crops[:] = [crop for crop in crops if crop is not worst]
@@ -94,8 +102,12 @@ class Album:
                 crops[:] = [crop for crop in crops if crop is not worse]
 
 
-def _still(image: Image, machine: Machine) -> tuple[Image, list[float]]:
-    return render_box(image, machine.box), list(machine.box)
+def _still(image: Image, machine: Machine, small: bool) -> tuple[Image, list[float]]:
+    marked = render_box(image, machine.box)
+    if not small:
+        return marked, list(machine.box)
+    marked = shrunk(marked, _FRUGAL_STILL_PIXELS)
+    return marked, [side * len(marked) / len(image) for side in machine.box]
 
 
 def _distance(first: _Candidate, second: _Candidate) -> float:

@@ -34,6 +34,8 @@ class Link:
     """When it starts, in the chain's seconds."""
     clock: tuple[datetime, float] | None = None
     """A time of day, and how many seconds after that it starts."""
+    name: str = ""
+    """Once it is stored, its path from the folder that was scanned."""
 
     @cached_property
     def pictured(self) -> list[Span]:

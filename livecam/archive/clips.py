@@ -155,9 +155,19 @@ def write_clip(task: ClipTask, target: Target, advance: Advance) -> None:
 
 
 def cut_clips(
-    store: Store, archive: Archive, style: ClipStyle | None, workers: Workers, progress: Progress
+    store: Store, style: ClipStyle | None, workers: Workers, progress: Progress
 ) -> list[Problem]:
     """With a style, every sighting gets a clip. Without, those that have one keep it up to date."""
+    if not (style or store.run("SELECT 1 FROM written WHERE record LIKE '{%' LIMIT 1")):
+        return []
+    with store.lock("files"):
+        return _cut_outdated(store, style, workers, progress)
+
+
+def _cut_outdated(
+    store: Store, style: ClipStyle | None, workers: Workers, progress: Progress
+) -> list[Problem]:
+    archive = Archive(store)
     folder = store.folder
     drafts = store.folder / ".drafts"
     problems = []
@@ -169,7 +179,7 @@ def cut_clips(
     with progress("Cutting clips", sum(task.seconds for task in planned)) as advance:
         for task, outcome in workers.run(cut_clip, planned, lambda task: task.seconds, advance):
             if failure := outcome or _put_in_place(task, folder):
-                file = archive.name_of(archive.videos[planned[task]["sources"][0][0]])
+                file = archive.links[planned[task]["sources"][0][0]].name
                 problems.append(Problem(file, f"no clip of {file}: {failure}", failed=True))
             else:
                 store.note_written({task.name: planned[task]})
@@ -191,7 +201,7 @@ def _outdated(
     archive: Archive, written: dict[str, Any], style: ClipStyle | None, folder: Path
 ) -> Iterator[tuple[ClipTask, dict[str, Any]]]:
     """Each with the note to keep on it."""
-    is_at_hand = cache(lambda key: archive.videos[key].is_at_hand)
+    is_at_hand = cache(lambda key: archive.links[key].video.is_at_hand)
     drawn = named_tracks(archive)
     for stored in archive.sightings:
         name = clip_name(stored)

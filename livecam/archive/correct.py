@@ -2,8 +2,8 @@
 
 import logging
 
-from livecam.archive import clips, corrections, publishing
-from livecam.archive.sightings import Archive, Sighting
+from livecam.archive import clips, corrections, listing, publishing
+from livecam.archive.sightings import Sighting
 from livecam.errors import UsageError
 from livecam.options import PathLike
 from livecam.runtime.progress import Progress, no_progress
@@ -37,12 +37,12 @@ def correct(
     if delete == (name is not None or merge is not None):
         raise UsageError("give --name or --merge, or else --delete alone")
     with publishing.open_existing(folder) as store, open_workers() as workers:
-        id = corrections.apply(store, Archive(store), id, name, delete, merge)
-        archive = Archive(store)
+        id = corrections.apply(store, id, name, delete, merge)
         before = store.written()
-        for problem in clips.cut_clips(store, archive, None, workers, progress):
+        for problem in clips.cut_clips(store, None, workers, progress):
             log.warning("%s", problem.reason)
-        sighting = next((s for s in publishing.publish(store, archive) if s.id == id), None)
+        publishing.publish(store)
+        sighting = next(publishing.with_clips(store, listing.with_ids(store, [id])), None)
         if sighting and sighting.clip and name:
             note = store.written().get(sighting.clip)
             unchanged = note == before.get(sighting.clip)

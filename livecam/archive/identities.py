@@ -34,6 +34,7 @@ class Identity:
     """As the table last gave it."""
     name: str | None = None
     deleted: bool = False
+    starred: bool = False
     merged_into: int | None = None
     kept: dict[str, Any] | None = None
     """The record of its track when it was corrected, for when a later scan misses or splits it."""

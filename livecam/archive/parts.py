@@ -1,14 +1,13 @@
 """What a worker does for a scan: it divides a video into parts, and finds the tracks in each."""
 
 import math
-import re
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from livecam.archive.album import CROPS_PER_TRACK, Album
 from livecam.archive.clocks import clock_of
-from livecam.archive.videos import STORE_NAME, Content, Part, Video, between, view_of
+from livecam.archive.videos import CLIP_NAME, STORE_NAME, Content, Part, Video, between, view_of
 from livecam.errors import ModelError, SourceError
 from livecam.machines.detector import Detector, options_digest
 from livecam.machines.tracking.lookahead import skimmed_machines
@@ -22,7 +21,6 @@ from livecam.sources.skimming import Skimmer
 # Parts depend on the video alone, so that any number of workers gives the same result.
 # Each costs a few passes, so their number and their length both grow as the root of its length.
 SHORTEST_PART_SECONDS, LONGEST_PART_SECONDS, MOST_PARTS = 15.0, 300.0, 10_000
-_CLIP_NAME = re.compile(r"(.+-[0-9a-f]{4}-\d{5,}|livecam-\d{8}-\d{6})(-\d+)?\.mp4")
 
 
 @dataclass(frozen=True)
@@ -97,4 +95,4 @@ def surveyed(video: Video) -> tuple[Video, bool]:
 def _is_untagged_clip(path: Path) -> bool:
     """The clips of a format-1 folder are known by their name and their place."""
     in_place = path.parent.name == "clips" and path.parent.with_name(STORE_NAME).exists()
-    return in_place and bool(_CLIP_NAME.fullmatch(path.name))
+    return in_place and bool(CLIP_NAME.fullmatch(path.name))

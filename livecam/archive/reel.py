@@ -63,10 +63,13 @@ def reel(
     style = clips.ClipStyle.of(options)
     home = Path(os.path.abspath(folder))
     with publishing.open_existing(folder) as store:
-        archive = Archive(store)
-        rows = publishing.rows_of(store, archive)
+        rows = publishing.rows_of(store)
+        wanted = {row.id: row for row in rows if _is_chosen(row, options)}
+        files = {name for row in wanted.values() for name in (row.file, row.last_file)}
+        # Other machines in the same videos are drawn too.
+        archive = Archive(store, (row.id for row in rows if row.file in files))
     chosen = [
-        pair for pair in zip(archive.sightings, rows, strict=True) if _is_chosen(pair[1], options)
+        (one, wanted[one.identity.id]) for one in archive.sightings if one.identity.id in wanted
     ]
     if not chosen:
         labels = ", ".join(sorted({row.label for row in rows})) or "none"
@@ -90,7 +93,7 @@ def _cuts(
 ) -> tuple[list[_Cut], list[Sighting]]:
     """From the videos, where machines that are there together share their footage; else from
     the clips, which are annotated already."""
-    is_at_hand = cache(lambda key: archive.videos[key].is_at_hand)
+    is_at_hand = cache(lambda key: archive.links[key].video.is_at_hand)
     members = []
     from_clips: dict[str, _Cut] = {}
     missing = []

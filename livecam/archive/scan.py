@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from livecam.archive import parts, publishing
+from livecam.archive import listing, parts, placing, publishing
 from livecam.archive.clips import ClipStyle, cut_clips
 from livecam.archive.clocks import clock_of
 from livecam.archive.counting import CrossingRow
-from livecam.archive.sightings import Archive, Problem, Sighting, camera_of
+from livecam.archive.sightings import Problem, Sighting
 from livecam.archive.store import Store
-from livecam.archive.videos import STORE_NAME, Content, Video, VideoIndex
+from livecam.archive.videos import STORE_NAME, Content, Video, VideoIndex, camera_of
 from livecam.errors import LivecamError, SourceError, UsageError
 from livecam.files.folders import as_paths, files_among
 from livecam.machines.areas import Areas
@@ -73,13 +73,13 @@ def scan(
             store.save_areas(map(camera_of, videos.values()), areas)
         scanned = job.scan_parts()
         publishing.take_edits(store)
-        archive = Archive(store)
-        archive.problems += cut_clips(store, archive, style, workers, progress)
-        sightings = publishing.publish(store, archive)
-    names = {archive.name_of(archive.videos[key]) for key in [*job.videos, *job.failures]}
-    problems = [problem for problem in archive.problems if problem.file in names]
+        listing.bring_up_to_date(store)
+        uncut = cut_clips(store, style, workers, progress)
+        publishing.publish(store, uncut)
+        sightings = publishing.rows_of(store)
+        crossings = list(listing.crossings(store))
+        problems = placing.problems(store, [*job.videos, *job.failures]) + uncut
     count = len(job.videos) + len(job.failures)
-    crossings = publishing.crossings_of(archive, sightings)
     return ScanResult(sightings, problems, count, len(job.videos) - scanned, crossings)
 
 
@@ -153,7 +153,7 @@ class _Scan:
                 if isinstance(outcome, LivecamError):
                     self._save(replace(video, error=str(outcome)))
                 else:
-                    self.store.save_part(video.wanted_scan, task.number, *outcome)
+                    self.store.save_part(video, task.number, *outcome)
                     missing[video.key].remove(task.number)
                     if not missing[video.key]:
                         self._save(replace(video, scan=video.wanted_scan))

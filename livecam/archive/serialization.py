@@ -2,10 +2,12 @@
 
 import base64
 from dataclasses import asdict, fields, replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 
+from livecam.archive.chains import Link
 from livecam.archive.videos import Content, Part, Video
 from livecam.machines.machine import Candidate, Machine
 from livecam.machines.paint import Appearance
@@ -18,6 +20,18 @@ def video_from_json(record: Json) -> Video:
     content = record["content"] and Content(**record["content"])
     recordings = [tuple(recording) for recording in record["recordings"]]
     return replace(Video(**record), content=content, recordings=recordings)
+
+
+def link_to_json(link: Link) -> Json:
+    """Without its tracks."""
+    clock = link.clock and [link.clock[0].isoformat(), link.clock[1]]
+    return {"pictured": link.pictured, "offset": link.offset, "clock": clock}
+
+
+def link_from_json(record: Json, video: Video) -> Link:
+    clock = record["clock"] and (datetime.fromisoformat(record["clock"][0]), record["clock"][1])
+    pictured = [(start, end) for start, end in record["pictured"]]
+    return Link(video, [Part([], pictured)], record["offset"], clock, record["name"])
 
 
 def part_to_json(part: Part) -> Json:

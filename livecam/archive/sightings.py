@@ -1,30 +1,26 @@
-"""Sightings as users see them: the stored tracks, joined across seams and files, and corrected."""
+"""Sightings as users see them: placed tracks, with the areas and the corrections applied."""
 
-import os
-import re
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from livecam.archive import identities, serialization
-from livecam.archive.chains import Chain, Link, chains
+from livecam.archive.chains import Chain, Link
 from livecam.archive.counting import CrossingRow, counted_in
 from livecam.archive.identities import Identity
-from livecam.archive.store import Store
-from livecam.archive.videos import Part, Video
+from livecam.archive.store import AMONG, Store
+from livecam.archive.videos import Video, camera_of
 from livecam.machines.areas import Areas, Crossing
 from livecam.machines.brands.namer import UNKNOWN
 from livecam.machines.machine import Machine
-from livecam.machines.tracking.joining import joined
-from livecam.machines.tracking.records import Picture, TrackRecord, merged_spans, settled
+from livecam.machines.tracking.records import Picture, TrackRecord, merged_spans
 
-# A corrected track gives way to a later scan's only if that covers this much of its time.
-_COVERED_SHARE = 0.9
+# A chain's files are loaded this far around its tracks, which covers the margins of their clips.
+_AROUND_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -55,28 +51,13 @@ class Sighting:
     series: str | None
     zones: list[str]
     corrected: bool
+    starred: bool
 
     def to_dict(self) -> dict[str, Any]:
         return {
             name: value.isoformat() if isinstance(value, datetime) else value
             for name, value in vars(self).items()
         }
-
-
-@dataclass(frozen=True)
-class Total:
-    label: str
-    count: int
-    seconds: float
-
-
-def totals_by_label(sightings: Iterable[Sighting]) -> list[Total]:
-    """Longest on screen first, and Unknown last."""
-    durations = defaultdict(list)
-    for sighting in sightings:
-        durations[sighting.label].append(sighting.duration)
-    totals = (Total(label, len(own), sum(own)) for label, own in durations.items())
-    return sorted(totals, key=lambda total: (total.label == UNKNOWN, -total.seconds, total.label))
 
 
 @dataclass(frozen=True)
@@ -94,6 +75,8 @@ class PlacedTrack:
     identity: Identity
     track: TrackRecord
     chain: Chain
+    position: str
+    """In the table."""
     zones: Sequence[str] = ()
     crossings: Sequence[Crossing] = ()
 
@@ -116,6 +99,15 @@ class StoredSighting:
         return next(filter(None, names), None)
 
     @property
+    def is_starred(self) -> bool:
+        return any(one.starred for one in (self.identity, *(m.identity for m in self.members)))
+
+    @property
+    def is_kept(self) -> bool:
+        """Its clips are never deleted."""
+        return self.is_starred or self.identity.kept is not None
+
+    @cached_property
     def machine(self) -> Machine:
         machines = (member.track.machine for member in self.members)
         surest = max(machines, key=lambda machine: (bool(machine.brand), machine.confidence))
@@ -132,45 +124,39 @@ class StoredSighting:
             for span in merged_spans(spans, 0):
                 yield from chain.over_files(span)
 
-    def recording(self) -> str | None:
-        """Of a run's clips, the one that shows most of its start."""
-        home = self.members[0].home
-        track = self.members[0].track
-        start, end = track.start - home.offset, track.end - home.offset
-        shown = {
-            name: min(b, end, start + 10) - max(a, start) for name, a, b in home.video.recordings
-        }
-        return max((name for name in shown if shown[name] > 0), key=shown.__getitem__, default=None)
+    def recordings(self) -> list[tuple[str, float, float]]:
+        """The clips of a run that show it. That which shows most of its start is first."""
+        shown: dict[tuple[str, float, float], float] = {}
+        for member in self.members:
+            start, end = (x - member.home.offset for x in (member.track.start, member.track.end))
+            for name, first, last in member.home.video.recordings:
+                if first < end and last > start:
+                    early = min(last, end, start + 10) - max(first, start)
+                    is_opening = member is self.members[0] and early > 0
+                    shown.setdefault((name, first, last), early if is_opening else 0.0)
+        return sorted(shown, key=lambda recording: -shown[recording])
 
 
 class Archive:
-    """All that a store holds. Making one gives each new track its id."""
+    """The sightings with these ids, and all that are merged with them; by default, every one."""
 
-    def __init__(self, store: Store) -> None:
-        self.videos = store.videos()
+    def __init__(self, store: Store, ids: Iterable[int] | None = None) -> None:
         self._areas = store.areas()
-        videos = sorted(self.videos.values(), key=lambda video: (video.path, video.clock or ""))
-        roots = {video.root for video in videos if video.root}
-        one_drive = len({Path(root).drive for root in roots}) == 1
-        self._root = os.path.commonpath(roots) if one_drive else None
-        scanned = [(video, list(store.parts(video.scan).values())) for video in videos]
-        self.problems = [problem for pair in scanned for problem in self._problems(*pair)]
-        self.chains = chains(pair for pair in scanned if pair[0].scan)
-        before = store.identities()
-        self.identities = dict(before)
-        self._stems = {identity.stem for identity in before.values()}
-        self._by_video = defaultdict(list)
-        for identity in before.values():
-            self._by_video[identity.video].append(identity)
-        self.placed = {one.identity.id: one for chain in self.chains for one in self._place(chain)}
-        store.save_identities(one for id, one in self.identities.items() if one != before.get(id))
-        self.sightings = self._sightings()
+        self.identities = store.identities() if ids is None else _with_merged(store, ids)
+        self.placed = _placed_tracks(store, self.identities)
+        members = defaultdict(list)
+        for id, placed in self.placed.items():
+            members[self.head_of(id)].append(placed)
+        heads = (self.identities[id] for id in members)
+        self.whole_sightings = [StoredSighting(x, members[x.id]) for x in heads if not x.deleted]
+        """As if no area were ignored."""
+        self.sightings = list(filter(None, map(self._counted, self.whole_sightings)))
 
-    def name_of(self, video: Video) -> str:
-        """Its path from the folder that was scanned."""
-        if not (video.root and self._root):
-            return video.path
-        return Path(video.path).relative_to(self._root).as_posix()
+    @cached_property
+    def links(self) -> dict[str, Link]:
+        """By the key of each video."""
+        chains = dict.fromkeys(one.chain for one in self.placed.values())
+        return {link.video.key: link for chain in chains for link in chain.links}
 
     def areas_of(self, video: Video) -> Areas:
         return self._areas.get(camera_of(video)) or Areas()
@@ -197,7 +183,8 @@ class Archive:
             id = merged_into
         return id
 
-    def sighting(self, stored: StoredSighting, clip: str | None) -> Sighting:
+    def sighting(self, stored: StoredSighting) -> Sighting:
+        """Without its clip."""
         first = stored.members[0]
         machine = stored.machine
         last = max(
@@ -209,7 +196,7 @@ class Archive:
         start = round(first.track.start - first.home.offset, 2)
         end = last.track.end - first.home.offset if last.chain is first.chain else start + duration
         return Sighting(
-            file=self.name_of(first.home.video),
+            file=first.home.name,
             start=start,
             end=round(end, 2),
             brand=machine.brand,
@@ -221,91 +208,65 @@ class Archive:
             duration=round(duration, 2),
             clock_start=first.home.clock_at(start),
             clock_end=final.clock_at(round(last.track.end - final.offset, 2)),
-            last_file=self.name_of(final.video),
+            last_file=final.name,
             paint=machine.paint,
             still=f"stills/{stored.identity.stem}.jpg",
-            clip=clip,
+            clip=None,
             id=stored.identity.id,
             camera=camera_of(first.home.video),
             make=machine.make,
             series=machine.series,
             zones=list(dict.fromkeys(zone for one in stored.members for zone in one.zones)),
             corrected=stored.identity.kept is not None,
+            starred=stored.is_starred,
         )
 
-    def _problems(self, video: Video, parts: list[Part]) -> Iterator[Problem]:
-        name = self.name_of(video)
-        if video.error or video.scan != video.wanted_scan:
-            error = (video.error or "its scan was not finished").replace(video.path, name)
-            yield Problem(name, error if name in error else f"{name}: {error}", True)
-        elif damage := next((part.problem for part in parts if part.problem), None):
-            yield Problem(name, f"{name} {damage}; the rest was scanned", False)
-        if video.clock_doubt:
-            yield Problem(name, f"{name} has no clock: {video.clock_doubt}", False)
-
-    def _place(self, chain: Chain) -> list[PlacedTrack]:
-        fragments = (
-            v.shifted(k.offset) for k in chain.links for part in k.parts for v in part.tracks
-        )
-        tracks = settled(joined(fragments))
-        known = [(one, link) for link in chain.links for one in self._by_video[link.video.key]]
-        anchors = [(one, np.add(one.anchor, [link.offset, 0, 0, 0, 0])) for one, link in known]
-        own, shared = identities.matched(anchors, tracks)
-        placed = []
-        for identity, link in known:
-            index = own.get(identity.id)
-            if identity.kept:
-                track = serialization.track_from_json(identity.kept).shifted(link.offset)
-                if index is not None and len(shared[index]) == 1 and _covers(tracks[index], track):
-                    track = tracks[index]
-                placed.append(PlacedTrack(identity, track, chain))
-            elif index is not None:
-                placed.append(self._anchored(identity.id, tracks[index], chain))
-        taken = {*own.values(), *shared}
-        for track in (track for index, track in enumerate(tracks) if index not in taken):
-            placed.append(self._anchored(len(self.identities) + 1, track, chain))
-        return sorted(placed, key=lambda one: (one.track.start, one.identity.id))
-
-    def _anchored(self, id: int, track: TrackRecord, chain: Chain) -> PlacedTrack:
-        home = chain.at(track.start)
-        old = self.identities.get(id) or Identity(id, "", [], self._new_stem(home, track))
-        self.identities[id] = replace(
-            old,
-            video=home.video.key,
-            anchor=identities.anchor_of(track, home.offset),
-            is_rough=track.judged_in is not None,
-            label=old.label or (track.machine.label if track.machine.brand else UNKNOWN),
-        )
-        return PlacedTrack(self.identities[id], track, chain)
-
-    def _new_stem(self, home: Link, track: TrackRecord) -> str:
-        """Safe in a URL and on any disk."""
-        video = home.video
-        name = Path(video.path).stem if video.root else "live"
-        plain = re.sub(r"[\W_]+", "-", name)[:50].strip("-") or "video"
-        stem = base = f"{plain}-{video.key[:4]}-{int(track.start - home.offset):05}"
-        while stem in self._stems:
-            stem = f"{base}-{int(stem[len(base) + 1 :] or 1) + 1}"
-        self._stems.add(stem)
-        return stem
-
-    def _sightings(self) -> list[StoredSighting]:
-        members = defaultdict(list)
-        for id, placed in self.placed.items():
-            if found := counted_in(placed.track, self.areas_of(placed.home.video)):
-                members[self.head_of(id)].append(replace(placed, **vars(found)))
-        heads = (self.identities[id] for id in members)
-        return [StoredSighting(head, members[head.id]) for head in heads if not head.deleted]
+    def _counted(self, whole: StoredSighting) -> StoredSighting | None:
+        members = [
+            replace(placed, **vars(found))
+            for placed in whole.members
+            if (found := counted_in(placed.track, self.areas_of(placed.home.video)))
+        ]
+        return StoredSighting(whole.identity, members) if members else None
 
 
-def _covers(found: TrackRecord, kept: TrackRecord) -> bool:
-    common = min(found.end, kept.end) - max(found.start, kept.start)
-    return common >= _COVERED_SHARE * (kept.end - kept.start)
+def stored_links(store: Store, condition: str = "1", *values: object) -> list[Link]:
+    """Those of the scanned videos that meet this condition of SQL."""
+    rows = store.run(
+        "SELECT links.record, videos.record FROM links JOIN videos ON id = video"
+        f" WHERE chain IS NOT NULL AND {condition} ORDER BY chain, start",
+        *values,
+    )
+    return [
+        serialization.link_from_json(json.loads(link), serialization.video_from_json(json.loads(x)))
+        for link, x in rows
+    ]
 
 
-def camera_of(video: Video) -> str:
-    """A run's source; or else the last folder that is not just a date, an hour or a number."""
-    if video.root is None:
-        return video.path
-    below = Path(video.path).parent.relative_to(Path(video.root).parent).parts
-    return next((name for name in reversed(below) if re.search(r"[^\W\d_]{2}", name)), "")
+def _with_merged(store: Store, ids: Iterable[int]) -> dict[int, Identity]:
+    found: dict[int, Identity] = {}
+    new = store.identities(ids)
+    while new:
+        found |= new
+        related = store.identities(one.merged_into for one in new.values() if one.merged_into)
+        related |= store.identities_with("merged_into", new)
+        new = {id: one for id, one in related.items() if id not in found}
+    return found
+
+
+def _placed_tracks(store: Store, identities: dict[int, Identity]) -> dict[int, PlacedTrack]:
+    query = f"SELECT id, chain, placed.record FROM placed JOIN links USING (video) WHERE id {AMONG}"
+    by_chain = defaultdict(list)
+    for id, key, text in store.run(query, json.dumps(list(identities))):
+        record = json.loads(text)
+        track = serialization.track_from_json(record["track"])
+        by_chain[key].append((identities[id], track, record["position"]))
+    placed = []
+    for key, own in by_chain.items():
+        start = min(track.start for _, track, _ in own) - _AROUND_SECONDS
+        end = max(track.end for _, track, _ in own) + _AROUND_SECONDS
+        first = "coalesce((SELECT max(start) FROM links WHERE chain = ? AND start <= ?), 0)"
+        condition = f"chain = ? AND start BETWEEN {first} AND ?"
+        chain = Chain(stored_links(store, condition, key, key, start, end))
+        placed += [PlacedTrack(identity, track, chain, at) for identity, track, at in own]
+    return {one.identity.id: one for one in sorted(placed, key=lambda one: one.position)}

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -23,6 +24,8 @@ _SAMPLE_DIGITS = 6
 _LEAST_SAMPLES = 4
 
 STORE_NAME = "scan.sqlite"
+CLIP_NAME = re.compile(r"(.+-[0-9a-f]{4}-\d{5,}|livecam-\d{8}-\d{6})(-\d+)?\.mp4")
+"""Of the files that livecam puts into a folder's `clips`."""
 _VIEW_SIZE = 24, 16
 
 
@@ -116,6 +119,11 @@ class Video:
         return datetime.fromisoformat(self.clock) if self.clock else None
 
     @property
+    def is_live(self) -> bool:
+        """It is an hour of a camera, whose times count from the start of the run."""
+        return self.root is None and self.content is None and self.clock is not None
+
+    @property
     def size(self) -> int | None:
         if self.content:
             return self.content.size
@@ -146,6 +154,14 @@ class Video:
         return self.root is not None and self.is_in(Path(self.path))
 
 
+def camera_of(video: Video) -> str:
+    """A run's source; or else the last folder that is not just a date, an hour or a number."""
+    if video.root is None:
+        return video.path
+    below = Path(video.path).parent.relative_to(Path(video.root).parent).parts
+    return next((name for name in reversed(below) if re.search(r"[^\W\d_]{2}", name)), "")
+
+
 def view_of(image: Image) -> str:
     """Enough of a frame to tell one camera from another."""
     thumbnail = resized(image, _VIEW_SIZE).mean(axis=2).astype(np.uint8)
@@ -155,7 +171,8 @@ def view_of(image: Image) -> str:
 def between(start: float, end: float, outages: list[Span]) -> list[Span]:
     """What is left of a span without its outages."""
     edges = [start, *(edge for outage in outages for edge in outage), end]
-    return [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if b > a]
+    pairs = zip(edges[::2], edges[1::2], strict=True)
+    return [(a, b) for a, b in ((max(a, start), min(b, end)) for a, b in pairs) if b > a]
 
 
 class VideoIndex:

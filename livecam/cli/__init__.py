@@ -11,14 +11,14 @@ from typing import Annotated
 import typer
 
 from livecam import __version__
-from livecam.cli import archive, colors, machines, run, tray
+from livecam.cli import archive, colors, machines, run, tray, watch
 from livecam.cli.console import INTERRUPTED, MessageHandler
 from livecam.errors import LivecamError, UsageError
 
 app = typer.Typer(
     pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
-_MODULES = run, machines, archive, colors
+_MODULES = run, machines, archive, watch, colors
 for module in _MODULES:
     app.add_typer(module.app)
 app.add_typer(tray.app, name="tray")

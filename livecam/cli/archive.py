@@ -57,11 +57,11 @@ def scan(
 
 
 def _print_brands(sightings: "list[Sighting]") -> None:
-    from livecam.archive.sightings import totals_by_label
-
-    totals = sorted(totals_by_label(sightings), key=lambda total: -total.count)
-    if totals:
-        rows = [(total.label, total.count, timecode(total.seconds)) for total in totals]
+    if counts := Counter(one.label for one in sightings):
+        rows = [
+            (label, count, timecode(sum(one.duration for one in sightings if one.label == label)))
+            for label, count in counts.most_common()
+        ]
         print_table("", ("Brand", "Sightings", "Time on screen"), rows)
 
 

@@ -3,15 +3,23 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import BinaryIO
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+def write_csv(file: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """UTF-8 with the mark that Excel needs. Text that would run as a formula gets an apostrophe."""
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_cell, row) for row in (header, *rows))
-    return text.getvalue().encode("utf-8-sig", "backslashreplace")
+    text = io.TextIOWrapper(file, "utf-8-sig", "backslashreplace", newline="")
+    csv.writer(text).writerows(map(_cell, row) for row in chain([header], rows))
+    text.detach()
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    file = io.BytesIO()
+    write_csv(file, header, rows)
+    return file.getvalue()
 
 
 def cell_text(cell: str) -> str:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 from livecam.errors import InUseError, OutputError, UsageError, reason
 from livecam.files.folders import RESULTS_LIST, results_in
@@ -145,12 +145,19 @@ def _identity(path: Path) -> tuple[int, int]:
 
 
 def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """For files of livecam's own: after a kill, the old content is there or the new."""
     draft = path.with_name(f".{path.name}.partial")
     with explained(path):
         path.parent.mkdir(exist_ok=True)
-        draft.write_bytes(content)
         try:
+            with draft.open("wb") as file:
+                yield file
             move_over(draft, path)
         finally:
             draft.unlink(missing_ok=True)

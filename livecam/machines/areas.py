@@ -5,26 +5,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-import cv2
 import numpy as np
 
 from livecam.frame import Frame
-from livecam.imaging.boxes import Box
+from livecam.imaging.change import Mask
 from livecam.imaging.images import Doubles, Floats, Size, size_of
 from livecam.machines.machine import Machine
 from livecam.options import AreaOptions
+from livecam.runtime.jit import kernel
 
 IN, OUT = "in", "out"
 # A machine has crossed a line once it is past it by these shares of its box's width and height.
 # A box that jitters, or that another machine half covers, moves its middle by less.
-PAST_LINE_SHARES = np.array([0.25, 0.15])
+PAST_LINE_SHARES = 0.25, 0.15
 # A live track that has been gone for this long does not come back.
 _FORGET_AFTER_SECONDS = 30.0
 
 
-def foot_of(box: Box, frame: Size) -> Doubles:
-    """In fractions of the frame."""
-    return np.array([(box[0] + box[2]) / 2 / frame[0], box[3] / frame[1]]).clip(0, 1)
+def feet_of(boxes: Doubles, frame: Size) -> Doubles:
+    """For rows of boxes, in fractions of the frame."""
+    feet = np.column_stack([(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 3]])
+    return np.asarray(feet / frame).clip(0, 1)
 
 
 def corners_of(points: Sequence[float]) -> Floats:
@@ -35,8 +36,23 @@ def corners_of(points: Sequence[float]) -> Floats:
     return np.array(points, np.float32).reshape(-1, 2)
 
 
-def _holds(points: Sequence[float], foot: Doubles) -> bool:
-    return cv2.pointPolygonTest(corners_of(points), foot.tolist(), False) >= 0
+def _holds(points: Sequence[float], feet: Doubles) -> Mask:
+    # An area that reaches the frame's edge holds the machines that stand on that edge.
+    return _are_inside(corners_of(points), feet.clip(1e-4, 1 - 1e-4))
+
+
+@kernel
+def _are_inside(corners: Floats, points: Doubles) -> Mask:
+    """By the even-odd rule."""
+    inside = np.zeros(len(points), np.bool_)
+    for corner in range(len(corners)):
+        x, y = corners[corner]
+        last_x, last_y = corners[corner - 1]
+        for index in range(len(points)):
+            level = points[index, 1]
+            if (y > level) != (last_y > level):
+                inside[index] ^= points[index, 0] < x + (level - y) * (last_x - x) / (last_y - y)
+    return inside
 
 
 @dataclass(frozen=True)
@@ -55,11 +71,15 @@ class Areas:
     def __bool__(self) -> bool:
         return bool(self.ignore or self.zones or self.lines)
 
-    def ignores(self, foot: Doubles) -> bool:
-        return any(_holds(area, foot) for area in self.ignore)
+    def ignores(self, feet: Doubles) -> Mask:
+        ignored = np.zeros(len(feet), np.bool_)
+        for area in self.ignore:
+            ignored |= _holds(area, feet)
+        return ignored
 
-    def zones_at(self, foot: Doubles) -> list[str]:
-        return [name for name, area in self.zones.items() if _holds(area, foot)]
+    def zones_at(self, feet: Doubles) -> list[str]:
+        """Those that hold any of them."""
+        return [name for name, area in self.zones.items() if _holds(area, feet).any()]
 
 
 @dataclass(frozen=True)
@@ -76,30 +96,35 @@ class CrossingCounter:
     def __init__(self, areas: Areas, frame: Size) -> None:
         self._areas = areas
         self._frame = frame
-        self._last: tuple[float, Doubles] | None = None
+        self._last: tuple[float, complex] | None = None
         self._sides: dict[str, bool] = {}
         """For each line, whether the machine was last clearly on its inner side."""
         self._stepped_over: dict[str, float | None] = {}
         """When it last did; None if that was past the line's ends, or in an ignored area."""
 
-    def update(self, time: float, box: Box) -> list[Crossing]:
-        foot = foot_of(box, self._frame)
+    def update(self, time: float, box: Sequence[float]) -> list[Crossing]:
+        """Places are complex numbers, which are far quicker than arrays of two."""
+        left, top, right, bottom = box
+        width, height = self._frame
+        foot = complex(min(max((left + right) / 2 / width, 0), 1), min(max(bottom / height, 0), 1))
         then, before = self._last or (time, foot)
         self._last = time, foot
-        size = (box[2:] - box[:2]) / self._frame
         crossings = []
-        for name, (*start, end_x, end_y) in self._areas.lines.items():
-            along = np.subtract((end_x, end_y), start)
-            inwards = np.array([along[1], -along[0]])
-            depth, depth_before = (foot - start) @ inwards, (before - start) @ inwards
-            is_inside = bool(depth > 0)
+        for name, points in self._areas.lines.items():
+            start = complex(*points[:2])
+            along = complex(*points[2:]) - start
+            depth, depth_before = (-((one - start) / along).imag for one in (foot, before))
+            is_inside = depth > 0
             if is_inside != (depth_before > 0):
                 share = depth_before / (depth_before - depth)
                 place = before + share * (foot - before)
-                is_on_line = -0.02 <= (place - start) @ along / (along @ along) <= 1.02
-                counts = is_on_line and not self._areas.ignores(place)
-                self._stepped_over[name] = float(then + share * (time - then)) if counts else None
-            is_well_past = abs(depth) > np.abs(inwards) @ (PAST_LINE_SHARES * size)
+                is_on_line = -0.02 <= ((place - start) / along).real <= 1.02
+                is_ignored = self._areas.ignores(np.array([[place.real, place.imag]]))[0]
+                counts = is_on_line and not is_ignored
+                self._stepped_over[name] = then + share * (time - then) if counts else None
+            margin = abs(along.imag) * PAST_LINE_SHARES[0] * (right - left) / width
+            margin += abs(along.real) * PAST_LINE_SHARES[1] * (bottom - top) / height
+            is_well_past = abs(depth) * abs(along) ** 2 > margin
             if self._sides.setdefault(name, is_inside) != is_inside and is_well_past:
                 self._sides[name] = is_inside
                 if (when := self._stepped_over[name]) is not None:
@@ -154,13 +179,12 @@ class AreaWatcher:
         counted, ignored, crossings = [], [], []
         zones = {}
         for machine in machines:
-            box = np.array(machine.box, float)
             counter, _ = self._counters.get(machine.id) or (CrossingCounter(areas, size), 0)
             self._counters[machine.id] = counter, frame.time
             if not machine.missed:
-                crossings += [(machine.id, one) for one in counter.update(frame.time, box)]
-            foot = foot_of(box, size)
-            if areas.ignores(foot):
+                crossings += [(machine.id, one) for one in counter.update(frame.time, machine.box)]
+            foot = feet_of(np.array([machine.box], float), size)
+            if areas.ignores(foot)[0]:
                 ignored.append(machine)
                 continue
             counted.append(machine)

@@ -133,7 +133,17 @@ class Detector:
         if embed is None:
             return None
         legible = with_lettering and features.is_legible(crop)
-        return features.view_of(crop, embed, self.models.text_reader() if legible else None)
+        read = self.models.text_reader() if legible else None
+        if self.models.worker:
+            return self.models.worker.submit(features.view_of, crop, embed, read).result()
+        return features.view_of(crop, embed, read)
+
+    def take_names_of(self, other: "Detector") -> None:
+        """Go on with a model that has just been taught."""
+        namer = other.namer
+        with self._namer_lock:
+            self.fleet = other.fleet
+            self._namer = namer
 
     def view_of_machine(self, image: Image, with_lettering: bool) -> View:
         """For a picture that is already cut down to a machine."""

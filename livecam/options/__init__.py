@@ -22,6 +22,7 @@ COLORS = Range("colors", 2, 256)
 COMPONENTS = Range("PCA components", 1, 1024)
 QUALITY = Range("quality", 10.0, 60.0)
 
+PASSWORD_VARIABLE = "LIVECAM_PASSWORD"
 DEFAULT_COMPONENTS = 14
 _USUAL_HUD = "names,palette,info,inset,areas"
 POSTER_WORK_SIZE = 360
@@ -397,6 +398,29 @@ class ReelOptions(ClipOptions):
     until: str | date | None = option(
         None, "Up to this one; a day counts whole.", metavar="WHEN", flags=("--to",)
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageOptions(Options):
+    """Page"""
+
+    host: str = option(
+        "127.0.0.1",
+        "The address to listen on. 0.0.0.0 lets phones in, and needs a password in the environment"
+        f" variable {PASSWORD_VARIABLE}.",
+        metavar="ADDRESS",
+    )
+    port: int = option(8750, "0 takes any that is free.", Range("port", 0, 65_535))
+    hostnames: Iterable[str] = option(
+        (), "Other names under which the page is opened, such as a proxy's.", _names, "A,B"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServeOptions(PageOptions):
+    """Teaching"""
+
+    weights: PathLike | None = DetectorOptions.shared("weights")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 from livecam.errors import UsageError
 from livecam.files import pictures
 from livecam.files.targets import Target, check_target
-from livecam.machines.areas import AreaReport
+from livecam.machines.areas import AreaReport, Areas
 from livecam.options import RunOptions
 from livecam.overlay.views import natural_size, render
 from livecam.result import FrameResult
@@ -119,7 +119,8 @@ class Outputs:
         if reader.pictures:
             raise UsageError("--record-sightings needs a camera, a stream or a video")
         store = stack.enter_context(publishing.open_folder(folder, self._options.force))
-        self._sightings = live.SightingSink(store, reader, self.renderer, self._options.crf)
+        areas, crf = Areas.of(self._options), self._options.crf
+        self._sightings = live.sighting_sink(store, reader, areas, self.renderer, crf)
         self._sinks.append(stack.enter_context(self._sightings))
         self.saved.append(folder / publishing.REPORT)
 

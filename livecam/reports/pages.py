@@ -9,6 +9,7 @@ from typing import Any
 
 import jinja2
 
+from livecam.runtime.text import counted, timecode
 from livecam.runtime.threads import SharedSetting
 
 GREEN, SOFT = "#256f3d", "#5d6770"
@@ -28,13 +29,15 @@ _STYLE: Any = {
 
 @cache
 def _templates() -> jinja2.Environment:
-    return jinja2.Environment(
+    templates = jinja2.Environment(
         loader=jinja2.PackageLoader("livecam.reports"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.globals |= {"counted": counted, "timecode": timecode}
+    return templates
 
 
 def page(template: str, **values: Any) -> bytes:
@@ -71,10 +74,10 @@ def data_address(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def by_count(values: dict[int, float], counted: str, label: str, best: int | None) -> str:
+def by_count(values: dict[int, float], unit: str, label: str, best: int | None) -> str:
     with plotting() as axes:
         axes.plot(list(values), list(values.values()), "o-", color=GREEN)
         if best:
             axes.plot(best, values[best], "o", markersize=14, fillstyle="none", color=GREEN)
-        axes.set(xlabel=counted, ylabel=label, xticks=list(values))
+        axes.set(xlabel=unit, ylabel=label, xticks=list(values))
         return as_address(axes)

@@ -8,6 +8,7 @@ import math
 import os
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -117,6 +118,27 @@ class SharedSetting:
             self._users -= 1
             if not self._users:
                 self._undo.close()
+
+
+class Ration:
+    """Keeps a recurring job to a share of one core. Do the job within `with`, once it `is_due`."""
+
+    def __init__(self, share: float, least_seconds: float = 0.0) -> None:
+        self.cost_seconds = 0.0
+        self._share = share
+        self._least = least_seconds
+        self._next = -math.inf
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._next
+
+    def __enter__(self) -> None:
+        self._began = time.thread_time()
+
+    def __exit__(self, *_: object) -> None:
+        self.cost_seconds = time.thread_time() - self._began
+        self._next = time.monotonic() + max(self._least, self.cost_seconds / self._share)
 
 
 class SerialQueue:

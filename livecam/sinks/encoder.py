@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from typing import Any
 
@@ -13,13 +14,14 @@ from livecam.files.targets import Target
 from livecam.imaging.images import Image, Size, letterboxed
 from livecam.runtime.jit import kernel, read_only
 from livecam.sinks.sound import LONGEST_STEP_SECONDS, SoundWriter
+from livecam.sources.decoding import TICK
 from livecam.sources.ffmpeg import av
-from livecam.sources.source import Reader
+from livecam.sources.sound import Soundtrack
 
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov"}
 # No B-frames: with them the muxer misstates the length of uneven clips, and may hide a frame.
 X264_OPTIONS = {"preset": "veryfast", "bf": "0"}
-TICKS_PER_SECOND = 90_000  # Fine enough for any rate, and for rates that vary.
+TICKS_PER_SECOND = TICK.denominator
 _LONGEST_TICKS = LONGEST_STEP_SECONDS * TICKS_PER_SECOND
 OWN_COMMENT = "Made by livecam"
 """By which `scan` knows that a clip is no footage."""
@@ -33,6 +35,12 @@ _MUXER_OPTIONS = {
     "max_interleave_delta": "500000",
     "use_editlist": "1",
 }
+
+_SUBTITLE_STYLE = (
+    b"[Script Info]\nScriptType: v4.00+\n\n[V4+ Styles]\n"
+    b"Format: Name, Fontname, Fontsize, PrimaryColour, Alignment\n"
+    b"Style: Default,Arial,16,&Hffffff,2\n"
+)
 
 # Blue, green and red, in 65536ths.
 _LUMA, _CB, _CR = (4064, 40254, 11966), (28784, -22188, -6596), (-2639, -26145, 28784)
@@ -90,9 +98,18 @@ class Encoder:
 
 
 class ClipFile:
-    """Its clock starts at the encoder's tick `origin`."""
+    """It takes packets like those of `template`, and begins at their tick `origin`. With the time
+    of day at its start, it gets a clock as subtitles."""
 
-    def __init__(self, target: Target, encoder: Encoder, reader: Reader, origin: int = 0) -> None:
+    def __init__(
+        self,
+        target: Target,
+        template: av.VideoStream,
+        track: Soundtrack | None,
+        origin: int = 0,
+        is_marked: bool = True,
+        clock: datetime | None = None,
+    ) -> None:
         self.target = target
         self.origin = origin
         with self._writing():
@@ -100,22 +117,26 @@ class ClipFile:
             self._container = av.open(
                 f"file:{target.draft}", "w", name, container_options=_MUXER_OPTIONS
             )
-            if reader.files or reader.live:
+            if is_marked:
                 self._container.metadata["comment"] = OWN_COMMENT
-            self._stream = self._container.add_stream_from_template(encoder.stream)
+            self._stream = self._container.add_stream_from_template(template)
             self._stream.time_base = Fraction(1, TICKS_PER_SECOND)
-            self._track = reader.soundtrack()
+            self._track = track
             self._sound = SoundWriter(self._container, self._track) if self._track else None
+            self._clock = _ClockWriter(self._container, clock) if clock else None
 
     def add(self, packets: list[Any]) -> None:
         with self._writing():
             for packet in packets:
                 copy: Any = av.Packet(bytes(packet))  # The next clip's pre-roll may need it too.
-                copy.pts = copy.dts = packet.pts - self.origin
+                copy.pts = packet.pts - self.origin
+                copy.dts = packet.dts - self.origin
                 copy.duration = packet.duration
                 copy.is_keyframe = packet.is_keyframe
                 copy.stream = self._stream
                 copy.time_base = packet.time_base
+                if self._clock:
+                    self._clock.write_until(copy.dts / TICKS_PER_SECOND)
                 self._container.mux(copy)
 
     def add_sound(self, until: float, shift: float, jump_to: float | None = None) -> None:
@@ -144,6 +165,29 @@ class ClipFile:
                 yield
             except av.FFmpegError as error:
                 raise OSError(error.errno, reason(error)) from error
+
+
+class _ClockWriter:
+    def __init__(self, container: av.container.OutputContainer, start: datetime) -> None:
+        container.metadata["creation_time"] = f"{start.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+        self._container = container
+        self._start = start
+        self._second = 0
+        self._stream: Any = container.add_stream("mov_text")
+        self._stream.time_base = Fraction(1, 1000)
+        self._stream.codec_context.subtitle_header = _SUBTITLE_STYLE
+
+    def write_until(self, seconds: float) -> None:
+        while self._second <= seconds:
+            text = f"{self._start + timedelta(seconds=self._second):%Y-%m-%d %H:%M:%S}".encode()
+            packet: Any = av.Packet(len(text).to_bytes(2) + text)
+            packet.pts = packet.dts = self._second
+            packet.duration = 1
+            packet.time_base = Fraction(1)
+            packet.is_keyframe = True
+            packet.stream = self._stream
+            self._container.mux(packet)
+            self._second += 1
 
 
 def to_yuv420(image: Image) -> Image:

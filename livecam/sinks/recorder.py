@@ -2,12 +2,14 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import Any, Self
 
 from livecam.files.targets import Target
 from livecam.frame import Frame
 from livecam.imaging.images import Image, Size, size_of
 from livecam.options import OutputOptions
+from livecam.result import FrameResult
 from livecam.runtime.threads import SerialQueue
 from livecam.sinks.encoder import TICKS_PER_SECOND, ClipFile, Encoder
 from livecam.sources.source import Reader
@@ -52,7 +54,7 @@ class Recorder:
         if self._clip is None:
             # Live, frames held in the encoder would die with a crash.
             encoder = Encoder(size_of(image), self._reader.rate, self._crf, self._reader.live)
-            self._clip = encoder, ClipFile(self.target, encoder, self._reader)
+            self._clip = encoder, _clip_file(self.target, encoder, self._reader)
         encoder, file = self._clip
         file.add(encoder.encode(image, time + shift, duration))
         file.add_sound(time + duration, shift, time if jump else None)
@@ -71,8 +73,16 @@ class Recorder:
 class PrerollRecorder:
     """Encodes all the time and keeps the last seconds, so that a clip can begin in the past."""
 
-    def __init__(self, reader: Reader, crf: int, seconds: float) -> None:
+    def __init__(
+        self,
+        reader: Reader,
+        render: Callable[[FrameResult, Size | None], Image],
+        crf: int,
+        seconds: float,
+    ) -> None:
         self.size: Size | None = None
+        self._render = render
+        self._end = 0.0
         self._reader = reader
         self._crf = crf
         self._seconds = seconds
@@ -82,7 +92,9 @@ class PrerollRecorder:
         self._held: deque[Any] = deque()
         self._file: ClipFile | None = None
 
-    def write(self, image: Image, frame: Frame) -> None:
+    def write(self, result: FrameResult) -> None:
+        image, frame = self._render(result, self.size), result.frame
+        self._end = frame.time + frame.duration
         key = not self._keyframes or frame.time - self._keyframes[-1] >= _KEYFRAME_SECONDS - 1e-3
         if key:
             self._keyframes.append(frame.time)
@@ -96,11 +108,12 @@ class PrerollRecorder:
         self._queue.send(self._open, target)
         return self._keyframes[0]
 
-    def stop(self, restart: bool = False) -> None:
-        """End the clip. `restart` is for a source whose time has jumped."""
+    def stop(self, _until: float, restart: bool) -> float:
+        """End the clip with the last frame, and return the time after that."""
         if restart:
             self._keyframes.clear()
         self._queue.send(self._close, restart)
+        return self._end
 
     def finish(self, quietly: bool) -> None:
         self._queue.finish(self._close, quietly)
@@ -119,7 +132,7 @@ class PrerollRecorder:
     def _open(self, target: Target) -> None:
         assert self._encoder is not None
         origin = self._held[0].pts
-        self._file = ClipFile(target, self._encoder, self._reader, origin)
+        self._file = _clip_file(target, self._encoder, self._reader, origin)
         self._file.add_sound(
             origin / TICKS_PER_SECOND, -origin / TICKS_PER_SECOND, jump_to=origin / TICKS_PER_SECOND
         )
@@ -137,3 +150,8 @@ class PrerollRecorder:
         if file:
             with file.target:
                 file.close([])
+
+
+def _clip_file(target: Target, encoder: Encoder, reader: Reader, origin: int = 0) -> ClipFile:
+    is_marked = bool(reader.files or reader.live)
+    return ClipFile(target, encoder.stream, reader.soundtrack(), origin, is_marked=is_marked)

@@ -49,7 +49,7 @@ def _reader_for(
     if isinstance(source, int) or (isinstance(source, str) and source.isdecimal()):
         return CameraReader(int(source), size, fps)
     if is_url(os.fspath(source)):
-        return open_stream(_url_of(os.fspath(source), trust))
+        return open_stream(url_of(os.fspath(source), trust))
     if source == "-":
         return open_pipe(None)
     if source == "":
@@ -68,7 +68,7 @@ def _reader_for(
         raise SourceError(f"cannot open {path}: {reason(error)}") from error
 
 
-def _url_of(text: str, trust: str | None) -> Url:
+def url_of(text: str, trust: str | None) -> Url:
     url = Url.parse(text)
     if url is None:
         raise UsageError(f"it is unclear which part of the address is its host: {HOW_TO_WRITE}")

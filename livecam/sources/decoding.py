@@ -1,13 +1,16 @@
 """From PyAV's packets to upright sRGB images. Files and streams share this."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Self
 
 import cv2
 import numpy as np
 
 from livecam.errors import SourceError
-from livecam.imaging.images import Image, laid_over
+from livecam.imaging.images import Image, Size, laid_over
 from livecam.sources import wide_color
 from livecam.sources.containers import Container
 from livecam.sources.ffmpeg import av
@@ -19,6 +22,33 @@ _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}
 # FFmpeg's own decoders leave out WebM's alpha.
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 _UNSTATED_MATRIX = 2
+TICK = Fraction(1, 90_000)
+"""Fine enough for any rate, and for rates that vary."""
+
+
+@dataclass(frozen=True)
+class Codec:
+    """What it takes to make another decoder for a stream."""
+
+    name: str
+    header: bytes | None
+    size: Size
+    pixel_format: str | None = None
+
+    @classmethod
+    def of(cls, stream: av.VideoStream) -> Self:
+        like = stream.codec_context
+        return cls(like.name, like.extradata, (like.width, like.height), like.pix_fmt)
+
+    def decoder(self, **options: str) -> Any:
+        decoder: Any = av.CodecContext.create(self.name, "r")
+        decoder.extradata = self.header
+        decoder.thread_count = 1
+        decoder.width, decoder.height = self.size
+        if self.pixel_format:
+            decoder.pix_fmt = self.pixel_format
+        decoder.options = DECODER_OPTIONS | options
+        return decoder
 
 
 def video_stream(container: Container, name: str) -> av.VideoStream:
@@ -115,6 +145,7 @@ class FrameConverter:
         if not 0.2 <= self._pixel_aspect <= 5:  # No real format; a damaged header.
             self._pixel_aspect = 1.0
         self._scaler = av.video.reformatter.VideoReformatter()
+        self._turn = threading.Lock()
         stated = stream.codec_context.coded_side_data.get("frame_cropping", bytes(16))
         self._crop: list[int] = np.frombuffer(stated, "<u4", 4).tolist()
         # Screen recorders leave the fourth byte of a raw pixel unset.
@@ -122,7 +153,8 @@ class FrameConverter:
         self._may_have_alpha = not (in_avi and stream.codec_context.name == "rawvideo")
 
     def __call__(self, frame: av.VideoFrame) -> Image:
-        image = self._cropped(self._colours(frame))
+        with self._turn:
+            image = self._cropped(self._colours(frame))
         height, width = image.shape[:2]
         square_width = max(1, round(width * self._pixel_aspect))
         if square_width != width:

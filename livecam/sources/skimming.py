@@ -4,7 +4,6 @@ keyframes that are alike, and whose packets have not grown, nothing is even deco
 import math
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -14,6 +13,7 @@ from livecam.frame import Frame
 from livecam.imaging import change
 from livecam.imaging.images import Image
 from livecam.sources import decoding
+from livecam.sources.decoding import Codec
 from livecam.sources.ffmpeg import av
 from livecam.sources.source import OUTAGE_SECONDS, TIME_SLACK_SECONDS, is_outage
 from livecam.sources.video import VideoReader
@@ -48,42 +48,16 @@ class Skimmer(VideoReader):
         return skimmer
 
     def frames(self, start: float) -> Generator[Frame]:
-        changes, leaps = change.ChangeDetector(), change.LeapDetector()
+        self._picker = picker = FramePicker(QUIET_STEP_SECONDS)
         to_image = decoding.FrameConverter(self._stream)
-        compared = given = last_change = -math.inf
-        held: Callable[[], Frame] | None = None
-
-        def as_frame(frame: av.VideoFrame, time: float, duration: float, step: float) -> Frame:
-            still_for = (
-                time - given - step if 2 * SETTLING_STEP_SECONDS < time - given < math.inf else 0.0
-            )
-            return Frame(to_image(frame), time, duration=duration, still_for=max(still_for, 0.0))
-
-        for frame, time, duration, step in self._in_part(start):
-            urgent = step > OUTAGE_SECONDS
-            if time - compared >= 1 / 30 - _ROUNDING_SECONDS:
-                compared = time
-                grey = _brightness(frame)
-                urgent |= leaps.update(grey)
-                if changes.update(grey).any() or urgent:
-                    last_change = time
-            self._is_quiet = time - last_change >= SETTLING_SECONDS
-            pause = QUIET_STEP_SECONDS if self._is_quiet else SETTLING_STEP_SECONDS
-            if last_change > given:
-                pause = BUSY_STEP_SECONDS
-            held = partial(as_frame, frame, time, duration, step)
-            if urgent or time - given >= pause - _ROUNDING_SECONDS:
-                yield held()
-                given = time
-                held = None
-        if held:
-            yield held()
+        for timed in self._in_part(start):
+            if picked := picker.pick(to_image, *timed):
+                yield picked
+        yield from picker.last()
 
     def _in_part(self, start: float) -> Iterator[tuple[av.VideoFrame, float, float, float]]:
         """Decoded frames with their time, their length, and the step from the picture before."""
         self._unread = None
-        self._is_quiet = False
-        self._skipped = 0.0
         step = usual = 1 / (self.rate or 25)
         for frame, time, until_next in self._from(start, self._worth_decoding):
             self._reached = time
@@ -91,9 +65,7 @@ class Skimmer(VideoReader):
                 if step < OUTAGE_SECONDS:
                     self.reached = min(time, self.end + usual)
                 return
-            skipped = min(self._skipped, max(0.0, until_next - usual))
-            self._skipped -= skipped
-            own = until_next - skipped
+            own = self._skipper.without_skipped(until_next, usual)
             if time >= start - TIME_SLACK_SECONDS:
                 duration = usual if is_outage(own, step) else own
                 self.reached = time + duration
@@ -128,47 +100,140 @@ class Skimmer(VideoReader):
         return None if stamp is None else float(stamp * packet.time_base) - self._origin
 
     def _worth_decoding(self, packets: Iterator[Any]) -> Iterator[Any]:
-        """Holds packets back from one keyframe until the next tells whether they matter."""
-        probe = _KeyframeProbe(self._stream)
-        held = list[Any]()
-        sizes_before = list[int]()
+        def noticed() -> Iterator[Any]:
+            for packet in packets:
+                self.on_packet()
+                if packet.size:
+                    yield packet
+
+        codec = Codec.of(self._stream)
+        self._skipper = PacketSkipper(
+            codec, self._time_of, lambda: self._picker.is_quiet, QUIET_STEP_SECONDS, self.end
+        )
+        for packet in self._skipper.worth_decoding(noticed()):
+            yield self._drain() if packet is None else packet
+            if packet is None:
+                self._decoder.flush_buffers()
+        yield self._drain()
+
+
+class FramePicker:
+    """Of decoded frames, it converts and gives many while things move, and few otherwise."""
+
+    def __init__(self, quiet_step: float, compared_step: float = 1 / 30) -> None:
+        self.is_quiet = False
+        self.busy_step = BUSY_STEP_SECONDS
+        self._quiet_step = quiet_step
+        self._compared_step = compared_step
+        self._changes, self._leaps = change.ChangeDetector(), change.LeapDetector()
+        self._compared = self._given = self._last_change = -math.inf
+        self._held: Callable[[], Frame] | None = None
+
+    def pick(
+        self,
+        to_image: Callable[[av.VideoFrame], Image],
+        frame: av.VideoFrame,
+        time: float,
+        duration: float,
+        step: float,
+    ) -> Frame | None:
+        """`step` is the time from the picture before, whether or not that was decoded."""
+        urgent = step > OUTAGE_SECONDS
+        if time - self._compared >= self._compared_step - _ROUNDING_SECONDS:
+            self._compared = time
+            grey = _brightness(frame)
+            urgent |= self._leaps.update(grey) and self.busy_step == BUSY_STEP_SECONDS
+            if self._changes.update(grey).any() or urgent:
+                self._last_change = time
+        self.is_quiet = time - self._last_change >= SETTLING_SECONDS
+        settling_step = max(SETTLING_STEP_SECONDS, self.busy_step)
+        pause = self._quiet_step if self.is_quiet else settling_step
+        if self._last_change > self._given:
+            pause = self.busy_step
+        since = time - self._given
+        still_for = max(since - step, 0.0) if 2 * settling_step < since < math.inf else 0.0
+        self._held = lambda: Frame(to_image(frame), time, duration=duration, still_for=still_for)
+        if not urgent and since < pause - _ROUNDING_SECONDS:
+            return None
+        self._given = time
+        return next(self.last())
+
+    def last(self) -> Iterator[Frame]:
+        """The latest frame, unless it has been given."""
+        held = self._held
+        self._held = None
+        if held:
+            yield held()
+
+
+class PacketSkipper:
+    """Holds packets back from one keyframe until the next tells whether they matter. Of the
+    keyframes that it skips, it gives one every `shown_step` seconds. If it `is_eager`, it lets
+    packets go as soon as they have grown, or the scene is not quiet."""
+
+    def __init__(
+        self,
+        codec: Codec,
+        time_of: Callable[[Any], float | None],
+        is_quiet: Callable[[], bool],
+        shown_step: float,
+        end: float = math.inf,
+        is_eager: bool = False,
+    ) -> None:
+        self._probe = _KeyframeProbe(codec)
+        self._shown_step = shown_step
+        self._time_of = time_of
+        self._is_quiet = is_quiet
+        self._end = end
+        self._is_eager = is_eager
+        self._skipped = 0.0
+
+    def without_skipped(self, seconds: float, usual: float) -> float:
+        """The time between two decoded frames, as if those between them had been decoded."""
+        skipped = min(self._skipped, max(0.0, seconds - usual))
+        self._skipped -= skipped
+        return seconds - skipped
+
+    def worth_decoding(self, packets: Iterator[Any]) -> Iterator[Any]:
+        """None asks for the decoder to be drained and reset."""
+        held, sizes, sizes_before = list[Any](), list[int](), list[int]()
         began: float | None = None
         shown = -math.inf
         for packet in packets:
-            self.on_packet()
-            if not packet.size:
-                continue
             time = self._time_of(packet) if packet.is_keyframe else None
             if time is not None and (began is None or not 0 < time - began < SHORTEST_SKIP_SECONDS):
-                sizes = [one.size for one in held]
-                near = (
-                    began is not None
-                    and 0 < time - began <= LONGEST_SKIP_SECONDS
-                    and time < self.end
+                is_near = began is not None and 0 < time - began <= LONGEST_SKIP_SECONDS
+                is_calm = (
+                    held and is_near and time < self._end and self._is_calm(sizes, sizes_before)
                 )
-                calm = near and self._is_quiet and not _have_grown(sizes, sizes_before)
-                if calm and began is not None and probe.alike(held[0], packet):
+                if is_calm and began is not None and self._probe.alike(held[0], packet):
                     self._skipped += time - began
-                    if began - shown >= QUIET_STEP_SECONDS:
+                    if began - shown >= self._shown_step - _ROUNDING_SECONDS:
                         shown = began
-                        self._skipped = self._skipped - 1 / (self.rate or 25)
-                        yield from (held[0], self._drain())
-                        self._decoder.flush_buffers()
+                        self._skipped -= (time - began) / len(held)
+                        yield from (held[0], None)
                 else:
                     shown = -math.inf
                     yield from held
-                held = []
+                held, sizes, sizes_before = [], [], sizes
                 began = time
-                sizes_before = sizes
             held.append(packet)
-            overdue = began is None or (self._time_of(packet) or 0) > began + LONGEST_SKIP_SECONDS
-            if overdue or len(held) > _MOST_HELD_PACKETS:
+            sizes.append(packet.size)
+            is_overdue = (
+                began is None or (self._time_of(packet) or 0) > began + LONGEST_SKIP_SECONDS
+            )
+            if is_overdue or len(sizes) > _MOST_HELD_PACKETS:
+                began = None
+                sizes, sizes_before = [], []
+            is_released = len(held) < len(sizes) or began is None
+            if is_released or (self._is_eager and not self._is_calm(sizes, sizes_before)):
                 yield from held
                 held = []
-                began = None
                 shown = -math.inf
-                sizes_before = []
-        yield from (*held, self._drain())
+        yield from held
+
+    def _is_calm(self, sizes: list[int], before: list[int]) -> bool:
+        return self._is_quiet() and not _have_grown(sizes, before)
 
 
 def _have_grown(sizes: list[int], before: list[int]) -> bool:
@@ -177,7 +242,9 @@ def _have_grown(sizes: list[int], before: list[int]) -> bool:
         return False
     if len(before) < 2:
         return True
-    count = max(1, round(len(sizes) * 0.15))  # Sizes are averaged over this many.
+    count = max(1, round(max(len(sizes), len(before)) * 0.15))  # Sizes are averaged over this many.
+    if len(sizes) <= count:
+        return sum(sizes[1:]) - sum(before[1 : len(sizes)]) > count * GROWTH_SHARE * sizes[0]
     now, then = (np.convolve(one[1:], np.ones(count) / count, "same") for one in (sizes, before))
     usual = np.interp(np.arange(len(now)), np.arange(len(then)), then)
     return bool((now > usual + GROWTH_SHARE * sizes[0]).any())
@@ -194,14 +261,9 @@ def _brightness(frame: av.VideoFrame) -> Image:
 class _KeyframeProbe:
     """Decodes keyframes alone, in a decoder of its own."""
 
-    def __init__(self, stream: av.VideoStream) -> None:
-        like: Any = stream.codec_context
-        self._decoder: Any = av.CodecContext.create(like.name, "r")
-        self._decoder.extradata = like.extradata
-        self._decoder.thread_count = 1
-        self._decoder.width, self._decoder.height = like.width, like.height
+    def __init__(self, codec: Codec) -> None:
         # Deblocking changes nothing at the scale at which frames are compared.
-        self._decoder.options = {**decoding.DECODER_OPTIONS, "skip_loop_filter": "all"}
+        self._decoder = codec.decoder(skip_loop_filter="all")
         self._changes = change.ChangeDetector()
         self._latest: object = None
 

@@ -38,6 +38,8 @@ class Reader(ABC):
     name: str
     """Safe to show: it holds no password."""
     live = False
+    drops_frames = True
+    """If it is live, a frame that has not been taken gives way to the next."""
     seekable = True
     """Otherwise it is read once, and a read may block for any time."""
     address: Path | Url | None = None
@@ -194,7 +196,7 @@ class _Feed:
     def _run(self, start: float, jumped: bool) -> None:
         try:
             with nullcontext() if self.reader.seekable else closing(self.reader):
-                if self.reader.live:
+                if self.reader.live and self.reader.drops_frames:
                     self._read_live()
                 else:
                     self._read_all(start, jumped)
@@ -218,7 +220,7 @@ class _Feed:
                     self._waiting.append(replace(frame, jumped=True) if jumped and empty else frame)
                     self._changed.notify_all()
                 empty = False
-        if empty and not jumped:
+        if empty and not (jumped or self.reader.live):
             cause = f"ends before {start:g} s" if start else "has no frame that can be decoded"
             raise SourceError(f"{self.reader.name} {cause}")
 

@@ -33,11 +33,13 @@ _REMEMBERED_PACKETS = 4096
 def open_stream(url: Url) -> Reader:
     """A URL may as well be a finished video, which is read whole."""
     container = containers.open_container(url, OPTIONS)
+    return VideoReader(url, container) if is_recording(container) else StreamReader(url, container)
+
+
+def is_recording(container: Container) -> bool:
     format = container.format.name
     has_an_end = container.duration or (containers.byte_count(container) and format != "hls")
-    if has_an_end and format not in _SENT_IN_REAL_TIME:
-        return VideoReader(url, container)
-    return StreamReader(url, container)
+    return bool(has_an_end) and format not in _SENT_IN_REAL_TIME
 
 
 def is_untimed(container: Container) -> bool:
@@ -46,6 +48,67 @@ def is_untimed(container: Container) -> bool:
 
 def packets_of(container: Container, stream: av.VideoStream) -> Iterator[Any]:
     return container.demux(stream, *sound_streams(container)[:1])
+
+
+def while_video_comes(container: Container, stream: av.VideoStream, name: str) -> Iterator[Any]:
+    """Sound alone satisfies FFmpeg's own timeout, and its first only empties the buffers."""
+    waited = 0.0
+    asked = time.monotonic()
+    for packet in packets_of(container, stream):
+        waited += time.monotonic() - asked
+        if waited >= containers.TIMEOUT_SECONDS:
+            raise SourceError(f"lost {name}: no picture in time")
+        if packet.stream is stream:
+            waited = 0.0
+        yield packet
+        asked = time.monotonic()
+
+
+class StreamClock:
+    """Rising times that keep a stream's own spacing of frames, and run on through reconnections."""
+
+    def __init__(self) -> None:
+        self.started = time.monotonic()
+        self.shift: float | None = None
+        """From the stream's times to these."""
+        self.stated = 0.0
+        """The stream's latest time."""
+        self._latest = 0.0
+        self._rate = 25.0
+        self._since: float | None = None
+
+    def restart(self, rate: float, since: float | None = None) -> None:
+        """For a new connection, whose first frame may be known to date from `since`."""
+        self.shift = None
+        self._rate = rate
+        self._since = since
+
+    def stamp(self, stated: float | None, paced: bool) -> float:
+        """If it is `paced`, it waits until that time has come."""
+        now = time.monotonic() - self.started
+        if stated is not None:
+            if self.shift is None:
+                first = now if self._since is None else self._since - self.started
+                self.shift = max(first, now - _CLOCK_JUMP_SECONDS / 2, self._next) - stated
+            elif abs(stated + self.shift - now) > _CLOCK_JUMP_SECONDS:
+                self.shift = max(now, self._next) - stated
+            elif stated < self.stated - _BACKWARD_JUMP_SECONDS:
+                self.shift = self._latest + 1 / self._rate - stated
+            self.stated = stated
+            if paced:
+                self._pace(stated + self.shift - now)
+            now = stated + self.shift
+        self._latest = max(now, self._next)
+        return self._latest
+
+    @property
+    def _next(self) -> float:
+        return self._latest + LEAST_GAP_SECONDS
+
+    def _pace(self, early: float) -> None:
+        if early < 0:  # A late segment: play it at its own speed, rather than skip through it.
+            self.started -= early
+        time.sleep(min(max(early, 0), _CLOCK_JUMP_SECONDS))
 
 
 class LiveReader(Reader):
@@ -60,10 +123,8 @@ class LiveReader(Reader):
         self._container: Container | None = container
         self._has_sound = bool(sound_streams(container))
         self._sound = LiveSoundtrack()
-        self._started = self._arrived = time.monotonic()
-        self._latest = 0.0
-        self._stated = 0.0
-        self._shift: float | None = None
+        self._arrived = time.monotonic()
+        self._clock = StreamClock()
         self._played: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED_PACKETS)
 
     def soundtrack(self) -> Soundtrack | None:
@@ -80,10 +141,12 @@ class LiveReader(Reader):
         duration = 1 / (self.rate or 25)
         untimed = is_untimed(self._container)
         is_hls = self._container.format.name == "hls"
-        self._shift = None
+        self._clock.restart(self.rate or 25)
         for frame in decoding.deinterlaced(self._decoded(stream, packets, is_hls)):
             # HLS arrives in bursts of seconds, of which only the newest frame would be seen.
-            stamp = self._stamp(None if untimed else frame.time, paced=is_hls)
+            stamp = self._clock.stamp(None if untimed else frame.time, paced=is_hls)
+            if is_hls:
+                self._arrived = time.monotonic()
             yield Frame(to_image(frame), stamp, duration=duration, arrived=self._arrived)
 
     def _decoded(
@@ -105,29 +168,8 @@ class LiveReader(Reader):
                 if isinstance(frame, av.VideoFrame):
                     if frame.pts not in repeated:
                         yield frame
-                elif self._shift is not None and frame.time is not None:
-                    self._sound.add(frame.time + self._shift, frame)
-
-    def _stamp(self, stated: float | None, paced: bool) -> float:
-        """The stream's own spacing of frames is kept."""
-        now = time.monotonic() - self._started
-        if stated is not None:
-            if self._shift is None or abs(stated + self._shift - now) > _CLOCK_JUMP_SECONDS:
-                self._shift = max(now, self._latest + LEAST_GAP_SECONDS) - stated
-            elif stated < self._stated - _BACKWARD_JUMP_SECONDS:
-                self._shift = self._latest + 1 / (self.rate or 25) - stated
-            self._stated = stated
-            if paced:
-                self._pace(stated + self._shift - now)
-            now = stated + self._shift
-        self._latest = max(now, self._latest + LEAST_GAP_SECONDS)
-        return self._latest
-
-    def _pace(self, early: float) -> None:
-        if early < 0:  # A late segment: play it at its own speed, rather than skip through it.
-            self._started -= early
-        time.sleep(min(max(early, 0), _CLOCK_JUMP_SECONDS))
-        self._arrived = time.monotonic()
+                elif self._clock.shift is not None and frame.time is not None:
+                    self._sound.add(frame.time + self._clock.shift, frame)
 
 
 class StreamReader(LiveReader):
@@ -141,24 +183,11 @@ class StreamReader(LiveReader):
         length = (self._container.duration or 0) / av.time_base
         try:
             stream = decoding.video_stream(self._container, self.name)
-            yield from self._receive(stream, self._while_video_comes(self._container, stream))
+            yield from self._receive(stream, while_video_comes(self._container, stream, self.name))
         except av.FFmpegError as error:
             raise SourceError(f"lost {self.name}: {containers.explain(error)}") from None
         finally:
             self.close()
         # A recorder that has played a recording to its stated end is not asked for it again.
-        if not (length and abs(self._stated - length) < 1):
+        if not (length and abs(self._clock.stated - length) < 1):
             raise SourceError(f"lost {self.name}: the stream ended")
-
-    def _while_video_comes(self, container: Container, stream: av.VideoStream) -> Iterator[Any]:
-        """Sound alone satisfies FFmpeg's own timeout, and its first only empties the buffers."""
-        waited = 0.0
-        asked = time.monotonic()
-        for packet in packets_of(container, stream):
-            waited += time.monotonic() - asked
-            if waited >= containers.TIMEOUT_SECONDS:
-                raise SourceError(f"lost {self.name}: no picture in time")
-            if packet.stream is stream:
-                waited = 0.0
-            yield packet
-            asked = time.monotonic()

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from livecam.archive import publishing
+from livecam.archive import listing, publishing
 from livecam.archive.parts import tracks_in
 from livecam.archive.sightings import Archive, StoredSighting
 from livecam.archive.store import Store
@@ -70,19 +71,29 @@ def from_files(files: Sequence[Photo], detector: Detector, progress: Progress) -
     return material
 
 
-def from_sightings(folder: Path) -> Material:
-    """Each corrected sighting teaches its name, and is one source."""
-    with publishing.open_folder(folder, force=False) as store:
-        sightings = [stored for stored in Archive(store).sightings if stored.machine.brand]
-        taught = [stored for stored in sightings if stored.name]
+def from_sightings(folder: Path, base: Sequence[Example] = ()) -> Material:
+    """Each corrected sighting teaches its name, and is one source. Those of `base` that come from
+    elsewhere are kept."""
+    with publishing.open_existing(folder) as store:
+        rows = (one.row for batch in listing.in_table_order(store) for one in batch)
+        named = [(row.id, row.make, row.corrected) for row in rows if row.brand]
+        corrected = Archive(store, (id for id, _, is_corrected in named if is_corrected)).sightings
+        taught = [stored for stored in corrected if stored.name]
         if not taught:
             raise SourceError(f"no sighting in {folder} has been renamed; see `livecam correct`")
         examples = [one for stored in taught for one in _of_sighting(stored, store)]
         makes = {stored.machine.make for stored in taught}
-        strangers = [e for e in sightings if not e.name and e.machine.make not in {None, *makes}]
         if None not in makes:
-            for stored in strangers[-_MOST_STRANGERS:]:
-                examples.append(next(_of_sighting(stored, store, NO_MACHINE)))
+            ids = [
+                id
+                for id, make, is_corrected in named
+                if not is_corrected and make not in {None, *makes}
+            ]
+            for stored in Archive(store, ids[-_MOST_STRANGERS:]).sightings:
+                examples += islice(_of_sighting(stored, store, NO_MACHINE), 1)
+        if base:
+            own = {digest for (digest,) in store.run("SELECT digest FROM stills")}
+            examples += (one for one in base if one.digest not in own)
     return Material(examples)
 
 
@@ -94,12 +105,11 @@ def _of_sighting(
     assert name is not None
     crops = [crop for member in stored.members for crop in member.track.crops]
     for crop in sorted(crops, key=lambda crop: -crop.quality)[:VIEWS_PER_VIDEO]:
-        yield Example(name, source, store.jpeg(crop.digest), crop.box, crop.digest)
-    if not crops:  # Format 1 kept only the still.
-        still = stored.still
-        small, box = teaching_crop(
-            decoded_jpeg(store.jpeg(still.digest)), np.array(still.box, float)
-        )
+        if jpeg := store.jpeg(crop.digest):
+            yield Example(name, source, jpeg, crop.box, crop.digest)
+    still = stored.still
+    if not crops and (jpeg := store.jpeg(still.digest)):  # Format 1 kept only the still.
+        small, box = teaching_crop(decoded_jpeg(jpeg), np.array(still.box, float))
         yield Example(name, source, jpeg_bytes(small, _JPEG_QUALITY), box, still.digest)
 
 

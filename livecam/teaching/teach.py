@@ -21,7 +21,7 @@ from livecam.machines.brands.namer import NO_MACHINE, Namer
 from livecam.machines.detector import Detector
 from livecam.options import DetectorOptions, PathLike, TeachOptions
 from livecam.options.keywords import TeachKeywords
-from livecam.runtime.progress import Progress, logged_progress
+from livecam.runtime.progress import Progress, logged_progress, no_progress
 from livecam.teaching.examples import from_files, from_sightings, labelled_files
 
 _MOST_FOLDS = 10
@@ -77,16 +77,34 @@ def teach(
         )
         material = from_files(files, detector, progress) if files else from_sightings(home)
         examples = material.examples
-        namer = detector.namer
-        views = fleet.views_of(examples, detector.view_of_machine, progress)
-        taught = fleet.fit(examples, views, namer)
-        target.write(
-            fleet.to_bytes(Fleet(examples, options.only, namer.built_in.fingerprint, taught))
-        )
+        content, views = _fitted(examples, detector, options.only, progress)
+        target.write(content)
     with _sheet_target(path, options.force) as sheet:
         sheet.write(jpeg_bytes(contact_sheet(examples)))
-    names = _expectations(examples, views, replace(namer, only_taught=options.only))
+    names = _expectations(examples, views, replace(detector.namer, only_taught=options.only))
     return TeachingReport(names, material.without_machine, material.unreadable, sheet.path)
+
+
+def add_corrections(folder: Path, model: Path, weights: PathLike | None) -> list[str]:
+    """Teach a model the corrected sightings, beside all that it has learnt elsewhere. Returns its
+    names."""
+    old = fleet.read_fleet(model) if model.exists() else Fleet([], only_taught=False)
+    examples = from_sightings(folder, old.examples).examples
+    detector = Detector.load(DetectorOptions(weights=weights), names_needed=True)
+    content, _ = _fitted(examples, detector, old.only_taught, no_progress)
+    with Target(model, force=True) as target:
+        target.write(content)
+    return Fleet(examples, old.only_taught).names
+
+
+def _fitted(
+    examples: list[Example], detector: Detector, only: bool, progress: Progress
+) -> tuple[bytes, list[list[View]]]:
+    """The model's file, and the views of each example."""
+    namer = detector.namer
+    views = fleet.views_of(examples, detector.view_of_machine, progress)
+    taught = fleet.fit(examples, views, namer)
+    return fleet.to_bytes(Fleet(examples, only, namer.built_in.fingerprint, taught)), views
 
 
 def _sheet_target(model: Path, force: bool) -> Target:

@@ -6,7 +6,10 @@ from importlib import import_module
 from livecam.cli.run import SAMPLE
 from scripts.benchmark import tools
 
-PARTS = "quantize", "sweep", "pca", "stills", "tray", "naming", "files", "live", "scaling", "scan"
+PARTS = (
+    *("quantize", "sweep", "pca", "stills", "tray", "naming"),
+    *("files", "live", "scaling", "scan", "watch", "season"),
+)
 
 # Nothing that is timed should have to compile.
 for warming in (

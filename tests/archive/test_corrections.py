@@ -70,14 +70,15 @@ def test_deleting_and_merging_last(video):
 def test_a_correction_outlives_a_scan_that_sees_otherwise(video, later_scan):
     livecam.correct("out", 1, name="Ours")
     with Store(Path("out")) as store:
-        (scan,) = (one.scan for one in store.videos().values())
-        part = store.parts(scan)[0]
+        (stored,) = store.videos().values()
+        part = store.parts(stored.scan)[0]
         first, *rest = sorted(part.tracks, key=lambda visit: visit.start)
         times = np.array([[2.0, 2.8], [5.2, 6.0]])
         paths = [np.array([[time, *first.box_at(time)] for time in span]) for span in times]
         halves = [replace(first, path=path, frame=(480, 270 + n)) for n, path in enumerate(paths)]
         found = rest + (halves if later_scan == "splits it" else [])
-        store.save_part(scan, 0, replace(part, tracks=found), {})
+        store.save_part(stored, 0, replace(part, tracks=found), {})
+        store.save_video(stored)
     first, *rest = livecam.scan(video, "out").sightings
     assert (first.label, first.duration, len(rest)) == ("Ours", approx(4, abs=1), 2)
     assert Path("out", first.still).exists()

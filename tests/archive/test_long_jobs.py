@@ -13,8 +13,7 @@ import pytest
 
 import livecam
 from livecam.archive.clips import ClipStyle
-from livecam.archive.publishing import open_folder, publish
-from livecam.archive.sightings import Archive
+from livecam.archive.publishing import open_folder, rows_of
 from tests.archive.footage import contents, crossing, film, listed, table, yard
 from tests.support import cli, dask_cluster, refusal, running, wait_for
 
@@ -54,7 +53,7 @@ def same_as(season):
 def test_a_scan_that_was_ended_resumes_to_the_same_results(season, how):
     with running("scan", season[0], "-o", "out", "-j", "1") as child:
         wait_for(
-            lambda: Path("out/scan.sqlite").exists() and os.stat("out/scan.sqlite").st_size > 1e5
+            lambda: Path("out/scan.sqlite").exists() and os.stat("out/scan.sqlite").st_size > 3e5
         )
         child.send_signal(how)
         assert child.wait(30) == (130 if how == signal.SIGTERM else -how)
@@ -123,7 +122,7 @@ def test_format_1_opens_whole():
     Path("out").mkdir()
     shutil.copy(Path(__file__).with_name("format-1.sqlite"), "out/scan.sqlite")
     with open_folder(Path("out"), False) as store:
-        recorded, live = publish(store, Archive(store))
+        recorded, live = rows_of(store)
     assert (recorded.file, recorded.brand, recorded.moved) == (
         "cam_20260814_063000.mp4",
         "claas",
@@ -146,7 +145,7 @@ def test_a_clip_of_format_1_is_kept_with_how_it_was_made():
     with closing(sqlite3.connect("out/scan.sqlite")) as database, database:
         database.execute("INSERT INTO written VALUES (?, ?)", (json.dumps(name), json.dumps(note)))
     with open_folder(Path("out"), False) as store:
-        assert publish(store, Archive(store))[0].clip == name
+        assert rows_of(store)[0].clip == name
         style = ClipStyle(**store.written()[name]["style"])
     assert (style.colors, style.view, style.style) == (5, "split", "plain")
 

@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import threading
 from collections.abc import Callable
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,8 @@ class Models:
     """A named folder is only read. Without one, the cache is used, and filled from the hub."""
 
     def __init__(self, folder: Path | None = None) -> None:
+        self.worker: Executor | None = None
+        """Where the big models are to run, so that many callers need no more memory than one."""
         self._named = folder is not None
         self._folder = folder or cache_folder()
         self._problems: dict[Weights, str] = {}

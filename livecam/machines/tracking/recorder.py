@@ -28,6 +28,7 @@ _DARK_LEVEL = 45
 _RESTING_SECONDS = 1.0
 PATH_ERROR_SHARE = 0.02
 """Of the box's size."""
+_PARKED_ERROR_SHARE = 0.15
 _MOST_PENDING_POINTS = 32
 
 
@@ -41,8 +42,8 @@ class TrackRecorder:
         self.tracks: list[TrackRecord] = []
         """Those that have ended, the latest last."""
         self.outages: list[Span] = []
-        self.last_motion = -math.inf
-        """When anything last moved within the box of a machine that is in view."""
+        self.last_motion: dict[int, float] = {}
+        """For each machine in view, when anything last moved within its box."""
         self._illustrated = illustrated
         self._open: dict[int, _OpenTrack] = {}
         self._places: dict[int, flow.SmallFrame] = {}
@@ -65,13 +66,13 @@ class TrackRecorder:
             track.stand_still(frame.still_for)
         for id in sorted(self._open.keys() - {machine.id for machine in machines}):
             self._end(id, frame.time, vanished=True)
-        self.last_motion = self._began if machines else -math.inf
+        self.last_motion = {}
         for machine in machines:
             last_motion = self._last_change(np.array(machine.box, float), frame)
             if machine.id not in self._open:
                 self._open[machine.id] = _OpenTrack(frame, machine)
             self._open[machine.id].add(frame.time, machine, last_motion, self._compared[0])
-            self.last_motion = max(self.last_motion, last_motion)
+            self.last_motion[machine.id] = max(self._began, last_motion)
 
     def close(self, time: float) -> None:
         """The picture ends here."""
@@ -85,6 +86,14 @@ class TrackRecorder:
         for track in self._open.values():
             joining.attach(self._illustrated(track.as_record()), found)
         return found
+
+    def record_of(self, id: int) -> TrackRecord | None:
+        """Of a machine that is in view, joined to the track that it continues."""
+        if id not in self._open:
+            return None
+        found = self.tracks[-joining.JOINABLE_TRACKS :]
+        joining.attach(self._open[id].as_record(), found)
+        return found[-1]
 
     def forget_before(self, time: float) -> None:
         for track in self._open.values():
@@ -187,6 +196,9 @@ class _OpenTrack:
         if last_motion < time - _RESTING_SECONDS or self._anchored >= time - _RESTING_SECONDS:
             self.scene = scene
         box = np.array(machine.box, float)
+        # The jitter of a parked machine's box would otherwise make its path grow for ever.
+        is_parked = max(last_motion, self._start) < time - records.IDLE_SECONDS
+        self.path.error_share = _PARKED_ERROR_SHARE if is_parked else PATH_ERROR_SHARE
         self.path.add(time, box)
         if last_motion >= self._start:
             latest = [*self._motion_spans[-1:], (last_motion, last_motion)]
@@ -231,6 +243,7 @@ class PathBuilder:
     """A box's way through time, kept as few points as draw it well."""
 
     def __init__(self, time: float, box: Box) -> None:
+        self.error_share = PATH_ERROR_SHARE
         self._kept = [np.array([time, *box])]
         self._pending: list[Doubles] = []
         """Since the last kept point. A straight line from there explains them all."""
@@ -246,7 +259,7 @@ class PathBuilder:
         if self._pending:
             between = np.array(self._pending)
             line = boxes_along(np.array([self._kept[-1], point]), between[:, 0])
-            if np.abs(line - between[:, 1:]).max() > PATH_ERROR_SHARE * boxes.extent(box).max():
+            if np.abs(line - between[:, 1:]).max() > self.error_share * boxes.extent(box).max():
                 self._kept.append(self._pending[-1])
                 self._pending = []
         if len(self._pending) > _MOST_PENDING_POINTS:

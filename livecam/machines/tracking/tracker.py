@@ -39,6 +39,7 @@ _TIME_LAPSE_SECONDS = 1.0
 # Lettering is read on this many frames together.
 _STACKED_FRAMES = 3
 _NEW_SHOT_SECONDS = 1.5
+_PAUSE_PER_SECOND_BEHIND = 2.0
 
 
 class Tracker:
@@ -49,6 +50,8 @@ class Tracker:
 
     def __init__(self, detector: Detector, live: bool = False, hysteresis: bool = True) -> None:
         """`hysteresis` steadies names that are shown as they come. A final one needs none."""
+        self.behind_seconds = 0.0
+        """How late the frames are. Machines that have had a view then wait longer for the next."""
         self._detector = detector
         self._hysteresis = hysteresis
         self._live = live
@@ -186,7 +189,8 @@ class Tracker:
                 self._being_named.add_evidence(evidence)
                 self._being_named.decide_if_shown(can_name=True)
                 self._drop_doubles()
-            due = [track for track in self._tracks if track.wants_view(time)]
+            latest = time - _PAUSE_PER_SECOND_BEHIND * self.behind_seconds
+            due = [x for x in self._tracks if x.wants_view(time) and x.schedule.viewed_at <= latest]
             if self._naming.busy or not due or not self._detector.can_name:
                 return
             track = min(due, key=lambda t: (t.schedule.viewed_at, -boxes.area(t.box)))

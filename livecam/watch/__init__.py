@@ -1,0 +1,1 @@
+"""`watch` and `serve`: cameras that run unattended, and the page of a folder."""

@@ -9,6 +9,7 @@ import cv2
 import pytest
 
 import livecam
+from livecam.watch.config import read_config
 from scripts import command_reference
 from tests.support import SAMPLES, cli, encode, ffmpeg, sample
 from tests.tray.trays import BEANS, class_folders, tray
@@ -76,6 +77,13 @@ def test_the_livery_example_is_accepted():
         SAMPLES / "fendt.jpg", liveries="more.toml", brands="fendt,Plum Works"
     )
     assert machine.brand == "fendt"
+
+
+def test_the_settings_of_the_gate_camera_are_accepted():
+    camera, *rest = examples(DOCS / "gate-camera.md", "toml")
+    Path("farm.toml").write_text("".join([*rest, camera]))
+    config = read_config(Path("farm.toml"))
+    assert (config.page.host, len(config.notify), len(config.cameras)) == ("0.0.0.0", 1, 1)
 
 
 def test_the_command_reference_is_current():

@@ -160,7 +160,7 @@ def cut_clips(
     """With a style, every sighting gets a clip. Without, those that have one keep it up to date."""
     if not (style or store.run("SELECT 1 FROM written WHERE record LIKE '{%' LIMIT 1")):
         return []
-    with store.lock("files"):
+    with store.lock("clips"):
         return _cut_outdated(store, style, workers, progress)
 
 

@@ -46,7 +46,8 @@ log = logging.getLogger(__name__)
 class ClipRecorder(Protocol):
     """It keeps the last seconds, so that a clip can begin in the past. Times are the source's."""
 
-    def write(self, result: FrameResult) -> None: ...
+    def write(self, result: FrameResult) -> bool:
+        """Returns whether the clip under way can go on."""
 
     def start(self, target: Target, /) -> float:
         """Returns the time at which the clip begins."""
@@ -133,7 +134,8 @@ class SightingSink:
         is_wanted = time < self._wanted_until and self._has_room
         if self._clip and (not is_wanted or time - self._clip[1] > _LONGEST_CLIP_SECONDS):
             self._stop_clip()
-        self._recorder.write(result)
+        if not self._recorder.write(result):
+            self._stop_clip()
         if is_wanted and not self._clip:
             target = Target.fresh(self._folder / "clips", ".mp4")
             log.info("Recording %s", target.path)

@@ -82,7 +82,7 @@ class Store:
         self._turn = threading.RLock()
         self._locks = {
             name: filelock.FileLock(folder / f".{name}.lock", thread_local=name != "footage")
-            for name in ("footage", "sightings", "files")
+            for name in ("footage", "sightings", "files", "clips")
         }
         with self._explained():
             self._database = sqlite3.connect(
@@ -103,8 +103,9 @@ class Store:
 
     @contextmanager
     def lock(self, name: str, seconds: float = WAIT_SECONDS) -> Iterator[None]:
-        """`footage` is held by the one run that adds videos, `files` by whoever writes into the
-        folder, and `sightings` by whoever changes ids, corrections or rows. Take `files` first."""
+        """`footage` is held by the one run that adds videos, `files` by whoever writes the tables,
+        `clips` by whoever cuts clips, and `sightings` by whoever changes ids, corrections or rows.
+        Take `files` before `sightings`."""
         lock = self._locks[name]
         with explained(self.folder):
             try:

@@ -47,13 +47,21 @@ def count(
                 log.error("%s", tally)
                 status = 1
             else:
-                classes = ", ".join(f"{count} {name}" for name, count in tally.counts.items())
-                rows.append((path, tally.count, classes))
+                rows.append(_row(path, tally))
             if as_json:
                 print(_json_line(path, tally, keywords["profile"]), flush=True)
     if rows and not as_json:
         print_table("", ("File", "Count", ""), rows)
     return status
+
+
+def _row(path: Path, tally: "Tally") -> tuple[object, ...]:
+    notes = [", ".join(f"{count} {name}" for name, count in tally.counts.items())]
+    if tally.doubt:
+        notes.insert(0, f"{tally.doubt}; perhaps {tally.count}")
+    if tally.set_aside:
+        notes.append(f"{len(tally.set_aside)} set aside")
+    return path, "unsure" if tally.doubt else tally.count, "; ".join(filter(None, notes))
 
 
 def _json_line(path: Path, tally: "Tally | SourceError", with_profile: bool) -> str:
@@ -63,9 +71,8 @@ def _json_line(path: Path, tally: "Tally | SourceError", with_profile: bool) -> 
     if with_profile:
         for record, one in zip(objects, tally.objects, strict=True):
             record["profile"] = one.profile.round(4).tolist()
-    return json.dumps(
-        {"file": str(path), **tally.to_dict(), "unit": tally.unit, "objects": objects}
-    )
+    record = {"file": str(path), **tally.to_dict(), "doubt": tally.doubt, "unit": tally.unit}
+    return json.dumps(record | {"scale": tally.scale, "objects": objects})
 
 
 @app.command(cls=taking(GroupOptions))

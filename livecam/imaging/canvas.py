@@ -182,6 +182,16 @@ def draw_box(canvas: Canvas, box: Rectangle, color: Color) -> None:
                     )
 
 
+def draw_caption(canvas: Canvas, text: str, corner: np.ndarray, color: Color) -> None:
+    pad, height = canvas.px(6), canvas.px(20)
+    text = canvas.shortened(text, canvas.width // 2, SMALL)
+    width = canvas.text_width(text, SMALL) + 2 * pad
+    x = max(0, min(int(corner[0]) + pad, canvas.width - width))
+    y = max(0, min(int(corner[1]) + pad, canvas.floor - height))
+    canvas.panel(x, y, width, height)
+    canvas.text(text, x + pad, y + height // 2, SMALL, color)
+
+
 def draw_chips(
     canvas: Canvas, facts: Sequence[Fact], recording: str | None, top: int = 0
 ) -> list[Rectangle]:

@@ -214,6 +214,11 @@ class TrayOptions(Options):
     scale: float | None = option(
         None, "Pixels to the millimetre, for true sizes.", Range("scale", 0.001, 100_000.0)
     )
+    coin: float | None = option(
+        None,
+        "The diameter in millimetres of a coin that lies in the picture, in place of --scale.",
+        Range("coin", 5.0, 100.0),
+    )
     same_camera: bool = option(False, "Camera and distance are as for the model: use sizes.")
 
 
@@ -484,6 +489,7 @@ class SampleOptions(Options):
         None, "A table's column of classes; default Class.", metavar="NAME"
     )
     scale: float | None = TrayOptions.shared("scale")
+    coin: float | None = TrayOptions.shared("coin")
 
 
 @dataclass(frozen=True, kw_only=True)

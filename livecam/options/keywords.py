@@ -43,6 +43,7 @@ class DetectorKeywords(TypedDict, total=False):
 class TrayKeywords(TypedDict, total=False):
     tray_model: PathLike | None
     scale: float | None
+    coin: float | None
     same_camera: bool
 
 
@@ -139,6 +140,7 @@ class _SampleKeywords(TypedDict, total=False):
     features: Iterable[str] | None
     class_column: str | None
     scale: float | None
+    coin: float | None
 
 
 class GroupKeywords(_SampleKeywords, _Force, total=False):

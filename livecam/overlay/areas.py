@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from livecam.imaging.canvas import CYAN, GREY, INK, MAGENTA, SMALL, Canvas, placed_points
+from livecam.imaging.canvas import CYAN, GREY, INK, MAGENTA, Canvas, draw_caption, placed_points
 from livecam.imaging.images import Color, Rectangle
 from livecam.machines.areas import AreaReport, corners_of
 
@@ -16,9 +16,9 @@ def draw_areas(canvas: Canvas, report: AreaReport, pane: Rectangle, mirror: bool
         return points
 
     for area in report.areas.ignore:
-        _draw_caption(canvas, "ignored", outline(corners_of(area), GREY, True).min(axis=0), GREY)
+        draw_caption(canvas, "ignored", outline(corners_of(area), GREY, True).min(axis=0), GREY)
     for name, area in report.areas.zones.items():
-        _draw_caption(canvas, name, outline(corners_of(area), CYAN, True).min(axis=0), CYAN)
+        draw_caption(canvas, name, outline(corners_of(area), CYAN, True).min(axis=0), CYAN)
     size = np.subtract(pane[2:], pane[:2])
     for name, line in report.areas.lines.items():
         ends = np.reshape(line, (2, 2))
@@ -28,14 +28,4 @@ def draw_areas(canvas: Canvas, report: AreaReport, pane: Rectangle, mirror: bool
         arrow = ends.mean(axis=0) + np.array([along, 1.6 * inwards, -along]) / size
         outline(arrow, MAGENTA, False)
         start, end = outline(ends, MAGENTA, False)
-        _draw_caption(canvas, report.caption(name), start + (end - start) // 6, MAGENTA)
-
-
-def _draw_caption(canvas: Canvas, text: str, corner: np.ndarray, color: Color) -> None:
-    pad, height = canvas.px(6), canvas.px(20)
-    text = canvas.shortened(text, canvas.width // 2, SMALL)
-    width = canvas.text_width(text, SMALL) + 2 * pad
-    x = max(0, min(int(corner[0]) + pad, canvas.width - width))
-    y = max(0, min(int(corner[1]) + pad, canvas.floor - height))
-    canvas.panel(x, y, width, height)
-    canvas.text(text, x + pad, y + height // 2, SMALL, color)
+        draw_caption(canvas, report.caption(name), start + (end - start) // 6, MAGENTA)

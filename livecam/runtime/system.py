@@ -20,6 +20,7 @@ _CONSOLE_ENDINGS, _CONSOLE_SECONDS = (2, 5, 6), 4.8
 _SYNCHRONIZE = 0x100000
 _FOR_EVER = 0xFFFFFFFF
 _SYSTEM_DPI_AWARE = 1
+_M_ARENA_MAX = -8
 _CREATE_NEW_PROCESS_GROUP = 0x200
 
 log = logging.getLogger(__name__)
@@ -124,6 +125,13 @@ def when_console_closes(interrupt: Callable[[], object]) -> Iterator[None]:
     finally:
         finished.set()
         kernel.SetConsoleCtrlHandler(handler, False)
+
+
+def share_one_heap() -> None:
+    """glibc gives each thread a heap, and lets each keep all that it ever needed at once. With many
+    threads that handle frames, that is a third of the program's memory."""
+    if runs_on(LINUX) and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        set_option(_M_ARENA_MAX, 1)
 
 
 def is_system_file(status: os.stat_result) -> bool:

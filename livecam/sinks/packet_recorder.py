@@ -18,7 +18,7 @@ from livecam.result import FrameResult
 from livecam.runtime.threads import SerialQueue
 from livecam.sinks.encoder import TICKS_PER_SECOND, ClipFile, Encoder
 from livecam.sources import decoding
-from livecam.sources.receiver import Piece
+from livecam.sources.receiver import Connection, Piece
 from livecam.sources.sound import LiveSoundtrack
 
 # A power cut takes what has not reached the disk.
@@ -40,11 +40,13 @@ class PacketRecorder:
         self._seconds = seconds
         self._held = deque[Piece]()
         self._clip: _Clip | None = None
+        self._connection: Connection | None = None
         self._zero = datetime.now()
         self._time = 0.0
         self._queue = SerialQueue("recorder", _MOST_WAITING_BATCHES)
 
-    def write(self, result: FrameResult) -> None:
+    def write(self, result: FrameResult) -> bool:
+        """A clip cannot go on after a reconnection, since the camera's settings may be others."""
         frame = result.frame
         assert frame.clock is not None
         self._zero = frame.clock - timedelta(seconds=frame.time)
@@ -53,9 +55,11 @@ class PacketRecorder:
         start = next((time for time in keyframes if time <= frame.time - self._seconds), -math.inf)
         while self._held and self._held[0].time < max(start, frame.time - _MOST_HELD_SECONDS):
             self._held.popleft()
+        return not (self._clip and self._held) or self._held[-1].connection is self._connection
 
     def start(self, target: Target) -> float:
-        own = [piece for piece in self._held if piece.connection is self._held[-1].connection]
+        self._connection = self._held[-1].connection if self._held else None
+        own = [piece for piece in self._held if piece.connection is self._connection]
         start = next((piece.time for piece in own if piece.is_keyframe), self._time)
         self._clip = _Clip(target, self._zero, start)
         self._queue.send(self._clip.add, own)
@@ -104,7 +108,7 @@ class _Clip:
                 self._first = self._first or (piece if piece.is_keyframe else None)
                 if self._first and piece.connection is self._first.connection:
                     self._add(piece)
-            if self._file and pieces[-1].time - self._synced >= _SYNC_SECONDS:
+            if self._file and pieces and pieces[-1].time - self._synced >= _SYNC_SECONDS:
                 self._synced = pieces[-1].time
                 with self._target.path.open("ab") as file:
                     os.fsync(file.fileno())

@@ -92,7 +92,7 @@ class PrerollRecorder:
         self._held: deque[Any] = deque()
         self._file: ClipFile | None = None
 
-    def write(self, result: FrameResult) -> None:
+    def write(self, result: FrameResult) -> bool:
         image, frame = self._render(result, self.size), result.frame
         self._end = frame.time + frame.duration
         key = not self._keyframes or frame.time - self._keyframes[-1] >= _KEYFRAME_SECONDS - 1e-3
@@ -102,6 +102,7 @@ class PrerollRecorder:
             self._keyframes.popleft()
         self.size = self.size or size_of(image)
         self._queue.send(self._encode, image, frame.time, frame.duration, key, self._keyframes[0])
+        return True
 
     def start(self, target: Target) -> float:
         """Record to `target`. Returns the source's time at which the clip begins."""

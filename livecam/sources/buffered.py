@@ -22,8 +22,9 @@ from livecam.sources.receiver import Connection, Piece, Receiver
 from livecam.sources.skimming import BUSY_STEP_SECONDS, FramePicker, PacketSkipper
 from livecam.sources.source import Reader
 
-# A quiet scene gives a frame this often, so that a parked machine's time is saved.
-_QUIET_STEP_SECONDS = 4.0
+# A quiet scene gives a frame this often, so that a parked machine's time is saved; and an empty
+# one this often.
+_QUIET_STEP_SECONDS, _EMPTY_STEP_SECONDS = 4.0, 16.0
 # For each second that it is behind, frames are given this much further apart, up to a limit at
 # which machines can still be followed.
 _STEP_PER_SECOND_BEHIND, _LONGEST_STEP_SECONDS = 0.1, 0.5
@@ -40,6 +41,8 @@ class BufferedReader(Reader):
         self.passed = deque[Piece]()
         """The pieces that have left the backlog, for a recorder to take."""
         self.behind_seconds = 0.0
+        self.is_empty = False
+        """Whoever takes the frames has nothing in view."""
         self.watched_until = -math.inf
         """Until this time of `monotonic`, every frame is decoded."""
         self._receiver = receiver
@@ -80,7 +83,7 @@ class BufferedReader(Reader):
     def _frames_of(self, connection: Connection, packets: Iterator[Any]) -> Iterator[Frame]:
         picker = self._picker
         skipper = PacketSkipper(
-            connection.codec, _time_of, self._may_skip, _QUIET_STEP_SECONDS, is_eager=True
+            connection.codec, _time_of, self._may_skip, _QUIET_STEP_SECONDS, is_live=True
         )
         usual = 1 / connection.rate
         decoded = _decoded(connection.decoder, chain(skipper.worth_decoding(packets), [None]))
@@ -95,6 +98,7 @@ class BufferedReader(Reader):
             self._latest = frame, connection
             slowed = _STEP_PER_SECOND_BEHIND * self.behind_seconds
             picker.busy_step = min(max(BUSY_STEP_SECONDS, slowed), _LONGEST_STEP_SECONDS)
+            picker.quiet_step = _EMPTY_STEP_SECONDS if self.is_empty else _QUIET_STEP_SECONDS
             if picked := picker.pick(connection.to_image, frame, time, usual, step):
                 yield picked
         yield from picker.last()

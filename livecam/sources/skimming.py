@@ -29,6 +29,8 @@ SETTLING_SECONDS = 1.7
 # a small machine costs. Where a constant bit rate is spent on noise, they always have, since their
 # sizes then tell nothing.
 GROWTH_SHARE = 0.004
+# A camera is spared its noise too. This can miss only what is small, and gone within two seconds.
+LIVE_GROWTH_SHARE = 0.015
 _ROUNDING_SECONDS = 2e-3
 _MOST_HELD_PACKETS = 1024
 
@@ -123,7 +125,7 @@ class FramePicker:
     def __init__(self, quiet_step: float, compared_step: float = 1 / 30) -> None:
         self.is_quiet = False
         self.busy_step = BUSY_STEP_SECONDS
-        self._quiet_step = quiet_step
+        self.quiet_step = quiet_step
         self._compared_step = compared_step
         self._changes, self._leaps = change.ChangeDetector(), change.LeapDetector()
         self._compared = self._given = self._last_change = -math.inf
@@ -147,7 +149,7 @@ class FramePicker:
                 self._last_change = time
         self.is_quiet = time - self._last_change >= SETTLING_SECONDS
         settling_step = max(SETTLING_STEP_SECONDS, self.busy_step)
-        pause = self._quiet_step if self.is_quiet else settling_step
+        pause = self.quiet_step if self.is_quiet else settling_step
         if self._last_change > self._given:
             pause = self.busy_step
         since = time - self._given
@@ -168,7 +170,7 @@ class FramePicker:
 
 class PacketSkipper:
     """Holds packets back from one keyframe until the next tells whether they matter. Of the
-    keyframes that it skips, it gives one every `shown_step` seconds. If it `is_eager`, it lets
+    keyframes that it skips, it gives one every `shown_step` seconds. If it `is_live`, it lets
     packets go as soon as they have grown, or the scene is not quiet."""
 
     def __init__(
@@ -178,14 +180,14 @@ class PacketSkipper:
         is_quiet: Callable[[], bool],
         shown_step: float,
         end: float = math.inf,
-        is_eager: bool = False,
+        is_live: bool = False,
     ) -> None:
         self._probe = _KeyframeProbe(codec)
         self._shown_step = shown_step
         self._time_of = time_of
         self._is_quiet = is_quiet
         self._end = end
-        self._is_eager = is_eager
+        self._is_live = is_live
         self._skipped = 0.0
 
     def without_skipped(self, seconds: float, usual: float) -> float:
@@ -226,17 +228,18 @@ class PacketSkipper:
                 began = None
                 sizes, sizes_before = [], []
             is_released = len(held) < len(sizes) or began is None
-            if is_released or (self._is_eager and not self._is_calm(sizes, sizes_before)):
+            if is_released or (self._is_live and not self._is_calm(sizes, sizes_before)):
                 yield from held
                 held = []
                 shown = -math.inf
         yield from held
 
     def _is_calm(self, sizes: list[int], before: list[int]) -> bool:
-        return self._is_quiet() and not _have_grown(sizes, before)
+        share = LIVE_GROWTH_SHARE if self._is_live else GROWTH_SHARE
+        return self._is_quiet() and not _have_grown(sizes, before, share)
 
 
-def _have_grown(sizes: list[int], before: list[int]) -> bool:
+def _have_grown(sizes: list[int], before: list[int], share: float) -> bool:
     """What comes and goes between two keyframes costs more bytes than the quiet before it did."""
     if len(sizes) == 1:
         return False
@@ -244,10 +247,10 @@ def _have_grown(sizes: list[int], before: list[int]) -> bool:
         return True
     count = max(1, round(max(len(sizes), len(before)) * 0.15))  # Sizes are averaged over this many.
     if len(sizes) <= count:
-        return sum(sizes[1:]) - sum(before[1 : len(sizes)]) > count * GROWTH_SHARE * sizes[0]
+        return sum(sizes[1:]) - sum(before[1 : len(sizes)]) > count * share * sizes[0]
     now, then = (np.convolve(one[1:], np.ones(count) / count, "same") for one in (sizes, before))
     usual = np.interp(np.arange(len(now)), np.arange(len(then)), then)
-    return bool((now > usual + GROWTH_SHARE * sizes[0]).any())
+    return bool((now > usual + share * sizes[0]).any())
 
 
 def _brightness(frame: av.VideoFrame) -> Image:

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from livecam.errors import SourceError
+from livecam.errors import SourceError, UsageError
 from livecam.files.folders import as_paths, files_among
 from livecam.files.pictures import FORMATS, picture_saver
 from livecam.files.spreadsheets import csv_bytes
@@ -22,10 +22,13 @@ from livecam.sources import pictures
 from livecam.tray.measure import descriptors, geometry
 from livecam.tray.measure.geometry import MEASURES
 from livecam.tray.model import Classifier, read_tray_model
+from livecam.tray.segment.blobs import Blob
 from livecam.tray.segment.objects import at_edge, segment
-from livecam.tray.tally import Tally, TrayObject, render_tray
+from livecam.tray.tally import SetAside, Tally, TrayObject, render_tray
 
 LONGEST_SIDE = 2600
+# A count takes about half of this, which leaves the frames their time.
+_LIVE_PAUSE_SECONDS = 0.35
 
 TABLE = "objects.csv"
 PLACE_COLUMNS = "file", "id", "label", "left", "top", "right", "bottom", "at_edge", "unit"
@@ -36,19 +39,26 @@ class TrayCounter:
 
     def __init__(self, options: TrayOptions) -> None:
         self._scale = options.scale
-        self._unit = "px" if options.scale is None else "mm"
+        self._coin = options.coin
+        if options.scale and options.coin:
+            raise UsageError("give --scale or --coin, but not both")
+        self.unit = "mm" if options.scale or options.coin else "px"
         self._classifier: Classifier | None = None
         if options.tray_model:
             model = read_tray_model(Path(options.tray_model))
             self._classifier = model.classifier_for(
-                self._unit, options.same_camera, descriptors.FAMILY_OF
+                self.unit, options.same_camera, descriptors.FAMILY_OF
             )
 
     def count(self, image: Image) -> Tally:
         small = shrunk(image, LONGEST_SIDE)
         zoom = image.shape[1] / small.shape[1]
-        blobs = segment(small)
-        unit = zoom / (self._scale or 1)
+        found = segment(small)
+        blobs = found.blobs
+        scale = self._scale
+        if self._coin:
+            scale = zoom * _coin_pixels(found.coins, small) / self._coin
+        unit = zoom / (scale or 1)
         classifier = self._classifier
         labels: list[Any] = [None] * len(blobs)
         if classifier and blobs:
@@ -65,7 +75,18 @@ class TrayCounter:
             TrayObject(id, label, at_edge(blob, small), blob, small[blob.window].copy(), zoom, unit)
             for id, (blob, label) in enumerate(zip(blobs, labels, strict=True), 1)
         ]
-        return Tally(objects, self._unit, classifier.classes if classifier else [])
+        aside = [SetAside("coin", coin.outline_at(zoom)) for coin in found.coins]
+        aside += [SetAside("other", zoom * corners) for corners in found.others]
+        classes = classifier.classes if classifier else []
+        return Tally(objects, self.unit, classes, aside, found.doubt and str(found.doubt), scale)
+
+
+def _coin_pixels(coins: list[Blob], image: Image) -> float:
+    """Its diameter."""
+    whole = [coin for coin in coins if not at_edge(coin, image)]
+    if len(whole) != 1:
+        raise SourceError(f"of no use with --coin, since {len(whole)} whole coins were found in it")
+    return geometry.measures(whole[0])["EquivDiameter"]
 
 
 @TrayOptions.documented
@@ -125,7 +146,7 @@ def count_files(
             header = [*PLACE_COLUMNS, *MEASURES, "Red", "Green", "Blue"]
             if options.profile:
                 header += geometry.PROFILE_NAMES
-            target.write(csv_bytes(header, rows))
+            target.write(csv_bytes([*header, "doubt"], rows))
 
 
 def _rows(path: Path, tally: Tally, profile: bool) -> Iterator[list[object]]:
@@ -133,7 +154,8 @@ def _rows(path: Path, tally: Tally, profile: bool) -> Iterator[list[object]]:
         record = one.to_dict()
         place = str(path), one.id, one.label, *one.box, one.at_edge, tally.unit
         more = one.profile.round(4).tolist() if profile else []
-        yield [*place, *(record[name] for name in MEASURES), *bytes.fromhex(one.color[1:]), *more]
+        measures = (record[name] for name in MEASURES)
+        yield [*place, *measures, *bytes.fromhex(one.color[1:]), *more, tally.doubt]
 
 
 class LiveCounter:
@@ -141,7 +163,7 @@ class LiveCounter:
 
     def __init__(self, options: TrayOptions, background: bool) -> None:
         self._counter = TrayCounter(options)
-        self._job = PeriodicJob[Tally]("tray", background, interval_seconds=0.1)
+        self._job = PeriodicJob[Tally]("tray", background, _LIVE_PAUSE_SECONDS)
         self._changes = ChangeDetector(fine=True)
         self._tally = Tally([])
 
@@ -163,5 +185,5 @@ class LiveCounter:
     def _count(self, frame: Frame) -> Tally:
         try:
             return self._counter.count(frame.image)
-        except SourceError:  # The camera is not on a tray just now.
-            return Tally([])
+        except SourceError as error:  # The camera is not on a tray, or its coin, just now.
+            return Tally([], doubt=f"the picture is {error}")

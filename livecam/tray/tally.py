@@ -1,6 +1,7 @@
 """The objects of one picture, as users see them."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,16 @@ from typing import Any
 import cv2
 import numpy as np
 
-from livecam.imaging.canvas import CYAN, INK, Canvas, draw_chips, placed_points
+from livecam.imaging.canvas import (
+    AMBER,
+    CYAN,
+    GREY,
+    INK,
+    Canvas,
+    draw_caption,
+    draw_chips,
+    placed_points,
+)
 from livecam.imaging.images import (
     NO_CATEGORY,
     Color,
@@ -53,8 +63,7 @@ class TrayObject:
     @property
     def outline(self) -> Doubles:
         """Rows of x and y, in source pixels."""
-        corner = self.blob.left + 0.5, self.blob.top + 0.5
-        return np.asarray(self.zoom * (self.blob.outline[:, 0] + corner) - 0.5)
+        return self.blob.outline_at(self.zoom)
 
     @cached_property
     def measures(self) -> dict[str, float]:
@@ -76,10 +85,29 @@ class TrayObject:
 
 
 @dataclass(frozen=True, eq=False)
+class SetAside:
+    """Something in view that is not counted."""
+
+    kind: str
+    """`coin`, or `other` for a ruler, a colour card or a label."""
+    outline: Doubles
+    """Rows of x and y, in source pixels."""
+
+    @property
+    def box(self) -> list[int]:
+        return [round(x) for x in (*self.outline.min(axis=0).clip(0), *self.outline.max(axis=0))]
+
+
+@dataclass(frozen=True, eq=False)
 class Tally:
     objects: list[TrayObject]
     unit: str = "px"
     classes: list[str] = field(default_factory=list)
+    set_aside: list[SetAside] = field(default_factory=list)
+    doubt: str | None = None
+    """Why the count cannot be trusted; None if it can."""
+    scale: float | None = None
+    """Pixels to the millimetre."""
 
     @property
     def count(self) -> int:
@@ -92,16 +120,30 @@ class Tally:
         return {label: found[label] for label in (*self.classes, UNKNOWN) if found[label]}
 
     def to_dict(self) -> dict[str, Any]:
-        return {"count": self.count, **({"counts": self.counts} if self.classes else {})}
+        record: dict[str, Any] = {"count": self.count}
+        if self.classes:
+            record["counts"] = self.counts
+        if self.doubt:
+            record["doubt"] = self.doubt
+        if self.set_aside:
+            record["set_aside"] = [{"kind": one.kind, "box": one.box} for one in self.set_aside]
+        return record
 
     def facts(self) -> list[Fact]:
-        counts = [(f"{label} {n}", self._color(label)) for label, n in self.counts.items()]
-        return [counted(self.count, "object"), *counts[:12]]
+        facts: list[Fact] = [counted(self.count, "object")]
+        if self.doubt:
+            facts = [(f"Unsure: {self.doubt}", AMBER), f"perhaps {self.count}"]
+        facts += [(f"{label} {n}", self._color(label)) for label, n in self.counts.items()][:12]
+        return facts + ([(f"{len(self.set_aside)} set aside", GREY)] if self.set_aside else [])
 
     def draw_outlines(self, canvas: Canvas, size: Size, pane: Rectangle, mirror: bool) -> None:
         for color, (points, ends) in self._outlines.items():
             inside = placed_points(points + 0.5, size, pane, mirror).astype(np.int32)
             cv2.polylines(canvas.image, np.split(inside, ends), True, color, max(2, canvas.px(1.6)))
+        for one in self.set_aside:
+            inside = placed_points(one.outline + 0.5, size, pane, mirror).astype(np.int32)
+            cv2.polylines(canvas.image, [inside], True, GREY, canvas.px(2.5), cv2.LINE_AA)
+            draw_caption(canvas, "set aside", inside[inside[:, 1].argmax()], GREY)
 
     @cached_property
     def _outlines(self) -> dict[Color, tuple[Doubles, Any]]:
@@ -127,11 +169,15 @@ def render_tray(image: Image, tally: "Tally") -> Image:
     size = size_of(image)
     tally.draw_outlines(canvas, size, (0, 0, *size), mirror=False)
     for one in tally.objects:
-        left, top, right, bottom = one.box
-        text = str(one.id)
-        height = 11 if min(right - left, bottom - top) > canvas.px(22) else 6.5
-        x, y = (left + right - canvas.text_width(text, height, True)) // 2, (top + bottom) // 2
-        for shift, color in ((1, INK), (-1, INK), (0, CYAN)):
-            canvas.text(text, x + shift, y + shift, height, color, bold=True)
+        draw_number(canvas, one.id, one.box)
     draw_chips(canvas, tally.facts(), None)
     return canvas.image
+
+
+def draw_number(canvas: Canvas, number: int, box: Sequence[int]) -> None:
+    left, top, right, bottom = box
+    text = str(number)
+    height = 11 if min(right - left, bottom - top) > canvas.px(22) else 6.5
+    x, y = (left + right - canvas.text_width(text, height, True)) // 2, (top + bottom) // 2
+    for shift, color in ((1, INK), (-1, INK), (0, CYAN)):
+        canvas.text(text, x + shift, y + shift, height, color, bold=True)

@@ -158,10 +158,11 @@ class Camera:
                 tracker.behind_seconds = reader.behind_seconds
                 if result:
                     sink.write(result)
+                    reader.is_empty = not (result.machines or sink.clip_name)
                     self._result = result
                     self._last_result = monotonic()
                     self._failure = None
-                elif self._receiver.problem:
+                elif self.problem and monotonic() - self._last_result > _SILENT_SECONDS:
                     sink.pause()
                 if result and sink.log and self._notifier:
                     alerts.update(result, sink.log.recorder, reader.behind_seconds)

@@ -42,7 +42,7 @@ class Config:
     password: str | None
     detector: DetectorOptions
     model: Path
-    """The one that the page teaches. It may not exist yet."""
+    """It is used, and the page teaches it. It may not exist yet."""
     notify: list[str]
     silent_seconds: float
     keep_seconds: float | None
@@ -83,7 +83,6 @@ def read_config(path: Path, password: str | None = None) -> Config:
         table.text("password", "a text") or password,
         DetectorOptions(
             brands=table.texts("brands", "makes"),
-            model=model if model.exists() else None,
             liveries=table.path("liveries"),
             weights=table.path("weights"),
         ),

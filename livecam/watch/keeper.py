@@ -91,7 +91,7 @@ class Keeper:
         self._clips_are_current = False
         listing.list_next_batch(self.store)
         if self.store.last_id() <= _QUICK_ROWS:
-            with suppress(OutputError), self.store.lock("files", seconds=1):
+            with suppress(OutputError), self.store.lock("files", seconds=5):
                 listing.bring_up_to_date(self.store)
                 self._publish_if_changed()
 

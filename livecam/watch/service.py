@@ -13,10 +13,12 @@ import numpy as np
 from livecam.archive import publishing
 from livecam.archive.store import Store
 from livecam.machines.areas import Areas
+from livecam.machines.brands.fleet import read_fleet
 from livecam.machines.detector import Detector
-from livecam.options import PageOptions, PathLike
+from livecam.options import DetectorOptions, PageOptions, PathLike
 from livecam.pipeline import Pipeline
 from livecam.runtime.progress import Progress
+from livecam.runtime.system import share_one_heap
 from livecam.runtime.threads import Ration, core_count
 from livecam.watch.camera import PIPELINE, Camera
 from livecam.watch.config import TAUGHT_MODEL, Config
@@ -55,9 +57,10 @@ def serve(
 
 def watch(config: Config, stop: threading.Event, progress: Progress) -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
+    share_one_heap()
     with ExitStack() as stack:
         server = stack.enter_context(closing(Server(config.page, config.password)))
-        detector = Detector.open(config.detector)
+        detector = Detector.open(_detector_options(config))
         store = stack.enter_context(publishing.open_folder(config.folder, force=False))
         detector.models.fetch(progress)
         _take_configured_areas(store, config)
@@ -68,7 +71,7 @@ def watch(config: Config, stop: threading.Event, progress: Progress) -> None:
         stack.callback(_stop_cameras, cameras)
 
         def use_model() -> None:
-            detector.take_names_of(Detector.open(replace(config.detector, model=config.model)))
+            detector.take_names_of(Detector.open(_detector_options(config)))
 
         teacher = Teacher(store.folder, config.model, config.detector.weights, use_model)
         stack.enter_context(server.serving(Site(keeper, teacher, cameras, notifier)))
@@ -96,9 +99,18 @@ def _stop_cameras(cameras: list[Camera]) -> None:
         camera.join()
 
 
+def _detector_options(config: Config) -> DetectorOptions:
+    """With the model as it now is. Its machines are always among those expected."""
+    options = config.detector
+    if not config.model.exists():
+        return options
+    taught = read_fleet(config.model).names if options.brands else []
+    return replace(options, model=config.model, brands=[*options.brands, *taught])
+
+
 def _ready_detector(config: Config, progress: Progress) -> Detector:
     """With everything loaded, so that the first visit's alert is not late."""
-    detector = Detector.load(config.detector, progress)
+    detector = Detector.load(_detector_options(config), progress)
     workers = max(1, core_count() // _CORES_PER_VIEW)
     detector.models.worker = ThreadPoolExecutor(workers, "livecam-views")
     image = np.zeros((240, 320, 3), np.uint8)

@@ -41,6 +41,26 @@ def counts() -> None:
     print_table("Counts", ("Picture", "Known", *VARIANTS), rows)
 
 
+def photos() -> None:
+    """The even-numbered ones were looked at during development, except for the sorghum."""
+    rows = []
+    with (data_folder() / "trays/counts.csv").open() as file:
+        for row in csv.DictReader(file):
+            name, known = row["file"], int(row["count"])
+            tally = tray.count(data_folder() / "trays" / name)
+            is_seen = int(name[-6:-4]) % 2 == 0 and not name.startswith("sorghum")
+            is_near = abs(tally.count - known) <= max(1, 0.03 * known)
+            coins = sum(one.kind == "coin" for one in tally.set_aside)
+            rows.append(
+                (is_seen, is_near, name, known, tally.count, row["coin"], coins, tally.doubt)
+            )
+    header = "Seen", "Near", "Photo", "Known", "Counted", "Coins", "Set aside", "Doubt"
+    print_table("Real photos", header, sorted(rows))
+    for is_seen in False, True:
+        rate = Rate.of(np.array([row[1] for row in rows if row[0] == is_seen]))
+        print(f"Within 3% or one object, {'seen' if is_seen else 'kept aside'}: {rate}")
+
+
 def _samples(name: str) -> Samples:
     families = descriptors.checked_families(None)
     return read_samples(data_folder() / name, families, SampleOptions(), labelled=True).of_families(
@@ -119,6 +139,7 @@ def _by_drawer() -> None:
 
 
 def measure() -> None:
+    photos()
     counts()
     header = "Set", "Objects", "Default", "SVM", "Network", "Unwhitened", "SVM, no sizes", "Unknown"
     more = "Unknown, class left out", "Rand index", "Groups by silhouette"

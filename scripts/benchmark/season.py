@@ -1,4 +1,4 @@
-"""A folder of 50,000 made-up sightings: its pages, and counting it again. And memory over a week."""
+"""A folder of 50,000 made-up sightings: its pages, and counting it again; and a week's memory."""
 
 import re
 import subprocess

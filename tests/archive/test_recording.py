@@ -55,7 +55,7 @@ def test_recording_pauses_while_a_machine_is_parked():
     way = (3, -240), (6, 480), (60, 480), (63, 1200)
     cli("run", film("yard.mp4", yard(70, ("fendt", *way))), *RECORD)
     assert [(row["brand"], row["moved"]) for row in listed()] == [("fendt", True)]
-    assert clip_lengths() == approx([36, 10], abs=2)
+    assert clip_lengths() == approx([35, 8.5], abs=2)
 
 
 def test_a_live_source_gets_the_wall_clock_and_a_second_run_adds_to_the_folder():

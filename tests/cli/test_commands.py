@@ -33,7 +33,16 @@ def test_the_demo_saves_a_clip_where_there_is_no_display_and_names_the_liveries(
 
 def test_the_log_has_a_line_for_each_frame():
     lines = cli(
-        SAMPLES / "field.mp4", "--no-window", "--log", "-", "--start", "0:01", "--duration", 1
+        SAMPLES / "field.mp4",
+        "--no-window",
+        "--style",
+        "plain",
+        "--log",
+        "-",
+        "--start",
+        "0:01",
+        "--duration",
+        1,
     ).stdout
     lines = [json.loads(line) for line in lines.splitlines()]
     assert [line["frame"] for line in lines] == list(range(30))

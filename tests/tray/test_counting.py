@@ -169,7 +169,7 @@ def test_the_command_saves_pictures_and_rows_in_millimetres():
     assert [float(row["MajorAxisLength"]) for row in rows] == approx(
         [15.5] * 5 + [77.5] * 3, rel=0.1
     )
-    assert (rows[0]["file"], rows[0]["unit"], len(rows[0])) == ("'=beans.png", "mm", 128)
+    assert (rows[0]["file"], rows[0]["unit"], len(rows[0])) == ("'=beans.png", "mm", 129)
     assert [int(rows[0][name]) for name in ("Blue", "Green", "Red")] == approx(
         BEANS["kidney"][2], abs=14
     )

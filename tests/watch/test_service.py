@@ -129,6 +129,7 @@ def test_what_the_page_teaches_names_the_next_visit_and_spares_it_the_alert():
     film("both.mp4", yard(17, crossing("john-deere", 2, 6), crossing("claas", 10, 14)))
     with camera("ours.mp4") as first, camera("both.mp4") as second, webhook() as receiver:
         settings = f'notify = "{receiver.url}"\nnotify_strangers_only = true\n'
+        settings += 'brands = ["john-deere", "claas"]\n'
         cameras = f'[cameras.a]\nsource = "{first.url}"\n[cameras.b]\nsource = "{second.url}"'
         with watching(settings + cameras) as service:
             first.is_up.set()

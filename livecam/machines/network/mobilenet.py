@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from livecam.imaging.images import Floats, Image
 from livecam.machines.network.graph import GraphBuilder
-from livecam.machines.network.session import cached_graph, open_session
+from livecam.machines.network.graph_cache import cached_graph
 from livecam.machines.network.weights import MOBILENET
+from livecam.runtime.onnx import open_session
 
 DATA = Path(__file__).parents[1] / "data"
 FINDER = DATA / "finder.safetensors"

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from livecam.imaging.images import Floats, Image, size_of
-from livecam.machines.network.session import open_session
+from livecam.runtime.onnx import open_session
 
 DETECTION_PIXELS = 800 * 600
 """The size at which lines are looked for, unless the caller has less time."""

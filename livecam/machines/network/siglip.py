@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from livecam.imaging.images import Floats, Image, resized
-from livecam.machines.network.session import cached_graph, open_session
+from livecam.machines.network.graph_cache import cached_graph
 from livecam.machines.network.weights import SIGLIP
+from livecam.runtime.onnx import open_session
 
 if TYPE_CHECKING:
     from livecam.machines.network.graph import GraphBuilder

@@ -7,6 +7,10 @@ camera.
 import math
 from collections.abc import Iterable
 
+import numpy as np
+
+from livecam.imaging import boxes
+from livecam.imaging.boxes import Box
 from livecam.machines.tracking.motion import Motion
 from livecam.machines.tracking.records import LONGEST_GAP_SECONDS, TrackRecord, seconds_together
 
@@ -17,6 +21,9 @@ _COST_PER_SECOND, _COST_PER_SECOND_AWAY = 0.6, 4.0
 _OTHER_MAKE_COST = 6.0
 # Across a cut its place tells nothing, so it must look the same.
 _CUT_COST = 5.0
+# A machine that sets off briskly is lost at a low frame rate, and its track lingers for up to this
+# long where it stood.
+_SETTING_OFF_COST, _LINGERING_SECONDS, _MET_IOU = 3.0, 1.5, 0.6
 JOINABLE_TRACKS = 32
 """A track may continue any of this many before it."""
 
@@ -60,6 +67,14 @@ def join_cost(earlier: TrackRecord, later: TrackRecord) -> float:
     return cost - earlier.appearance.log_odds(later.appearance)
 
 
+def _setting_off_cost(place: Box, later: TrackRecord, gap: float) -> float:
+    """Traced back, `later` comes from that place."""
+    back = later.arrival.reversed()
+    times = np.linspace(0, gap + _LINGERING_SECONDS, 7)
+    is_met = any(boxes.iou(back.predicted(time).box, place) > _MET_IOU for time in times)
+    return _SETTING_OFF_COST + _COST_PER_SECOND * gap if is_met else math.inf
+
+
 def _motion_cost(earlier: TrackRecord, later: TrackRecord) -> float:
     gap = later.start - earlier.end
     time_lapse = max(earlier.time_lapse, later.time_lapse)
@@ -73,6 +88,12 @@ def _motion_cost(earlier: TrackRecord, later: TrackRecord) -> float:
     if gap * time_lapse <= LONGEST_GAP_SECONDS:
         if earlier.vanished and later.after_cut:
             cost = min(cost, _CUT_COST + _COST_PER_SECOND * gap)
+        if (
+            earlier.last_place is not None
+            and later.first_place is None
+            and gap < _LINGERING_SECONDS
+        ):
+            cost = min(cost, _setting_off_cost(earlier.last_place, later, max(gap, 0)))
         expected = earlier.departure.predicted(max(gap, 0), time_lapse)
         each_second = _COST_PER_SECOND + _COST_PER_SECOND_AWAY * (1 - expected.share_in_view)
         cost = min(cost, expected.surprise_at(later.arrival) + each_second * gap * time_lapse)

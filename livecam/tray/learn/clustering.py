@@ -25,8 +25,6 @@ class GroupSummary:
     members: Targets
     """The samples' numbers, the most typical first."""
     classes: list[tuple[str, int]]
-    means: list[tuple[str, float, bool]]
-    """Of the measures that set it apart most, and whether each is above the mean of all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +55,9 @@ class Grouping:
         members = np.flatnonzero(self.groups == number)
         middle = self.standard[members].mean(axis=0)
         distances = np.square(self.standard[members] - middle).sum(axis=1)
-        means = samples.values[members].mean(axis=0)
-        is_high = means > samples.values.mean(axis=0)
         return GroupSummary(
             members[distances.argsort()],
             Counter(samples.labels[i] for i in members).most_common(4) if samples.labels else [],
-            [(samples.names[i], means[i], is_high[i]) for i in np.argsort(-np.abs(middle))[:6]],
         )
 
 
@@ -97,7 +92,7 @@ def grouped(samples: Samples, counts: Iterable[int]) -> Grouping:
 def _standardised(samples: Samples, names: list[str]) -> tuple[Doubles, dict[str, Any]]:
     features = descriptors.as_features(names, samples.columns(names))
     arrays = learners.standardising(
-        names, features, _NOISE_FLOOR_FACTOR if samples.thumbnails else 0
+        names, features, _NOISE_FLOOR_FACTOR if samples.specimens else 0
     )
     return (features - arrays["mean"]) / arrays["scale"], arrays
 

@@ -13,13 +13,14 @@ import numpy as np
 from livecam.errors import SourceError, UsageError
 from livecam.files.folders import files_among
 from livecam.imaging import boxes
-from livecam.imaging.images import Doubles, Image, shrunk, size_of
+from livecam.imaging.images import Doubles, Floats, Image, shrunk, size_of
 from livecam.options import PathLike, SampleOptions, TrayOptions
 from livecam.runtime.threads import parallel_map
 from livecam.sources import pictures
 from livecam.tray.counting import PLACE_COLUMNS, TrayCounter
 from livecam.tray.measure import descriptors
 from livecam.tray.measure.geometry import MEASURES
+from livecam.tray.tally import TrayObject
 
 if TYPE_CHECKING:
     from livecam.files.tables import Table
@@ -36,10 +37,11 @@ _NOT_FEATURES = {
     "number",
     "unnamed0",
     "atedge",
+    "doubt",
 }
 # In a picture for learning, what is smaller than this part of its largest object is a stray.
 _STRAY_SHARE = 0.2
-_THUMBNAIL_SIDE = 72
+_THUMBNAIL_SIDE, _OUTLINE_POINTS = 96, 48
 
 _LEAST_CHANGES = 5
 _COUNTING_SHARE = 0.75
@@ -52,6 +54,17 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
+class Specimen:
+    """How an object looks."""
+
+    thumbnail: Image
+    size: tuple[float, float]
+    """Of what the thumbnail shows, in the samples' unit."""
+    outline: Floats
+    """In its picture."""
+
+
+@dataclass(frozen=True, eq=False)
 class Samples:
     names: list[str]
     values: Doubles
@@ -60,7 +73,7 @@ class Samples:
     """A picture and an object's id, or a table and a row's number."""
     unit: str
     """`mm`, `px`, or `table` where a table does not say."""
-    thumbnails: list[Image] = field(default_factory=list)
+    specimens: list[Specimen] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     counters: dict[str, str] = field(default_factory=dict)
     """The columns that only number the rows, each with its name as it is written."""
@@ -73,7 +86,7 @@ class Samples:
             n for n in self.names if descriptors.FAMILY_OF.get(n, descriptors.OTHER) in families
         ]
         # In a picture, extent tells how an object happened to lie.
-        names = [name for name in names if name != "Extent" or not self.thumbnails]
+        names = [name for name in names if name != "Extent" or not self.specimens]
         for name in (name for name in names if name in self.counters):
             log.info("The column %s only numbers the rows, so it is left out", self.counters[name])
         names = [name for name in names if name not in self.counters]
@@ -87,7 +100,7 @@ class Samples:
             values=self.values[list(chosen)],
             labels=self.labels and [self.labels[i] for i in chosen],
             origins=[self.origins[i] for i in chosen],
-            thumbnails=self.thumbnails and [self.thumbnails[i] for i in chosen],
+            specimens=self.specimens and [self.specimens[i] for i in chosen],
         )
 
     def without_duplicates(self) -> "Samples":
@@ -105,7 +118,9 @@ def read_samples(
 
     files = files_among(paths, pictures.SUFFIXES)
     if not any(path.suffix.lower() in tables.SUFFIXES for path in files):
-        return _of_pictures(files, families, options.scale, labelled)
+        return _of_pictures(files, families, options, labelled)
+    if options.coin:
+        raise UsageError("--coin is for pictures; a table takes --scale")
     if len(files) > 1:
         raise UsageError("give one table, or pictures, but not both or several tables")
     return _of_table(
@@ -114,27 +129,30 @@ def read_samples(
 
 
 def _of_pictures(
-    files: dict[Path, Path], families: Sequence[str], scale: float | None, labelled: bool
+    files: dict[Path, Path], families: Sequence[str], options: SampleOptions, labelled: bool
 ) -> Samples:
-    counter = TrayCounter(TrayOptions(scale=scale))
+    counter = TrayCounter(TrayOptions(scale=options.scale, coin=options.coin))
     folders = {f: f.relative_to(root).parts[:-1] for f, root in files.items()}
     if labelled and not all(folders.values()):
         loose = next(file for file, parts in folders.items() if not parts)
         raise SourceError(f"{loose} has no class: put pictures in a sub-folder for each class")
 
-    def examine(path: Path) -> list[tuple[int, dict[str, float], Image]] | str:
+    def examine(path: Path) -> list[tuple[int, dict[str, float], Specimen]] | str:
         try:
             image = pictures.read_picture(path)
-            objects = counter.count(image).objects
+            tally = counter.count(image)
         except SourceError as error:
             return str(error) if str(path) in str(error) else f"{path} is {error}"
+        objects = tally.objects
+        if tally.doubt and len(objects) > 1:
+            log.warning("the objects of %s are unsure: %s", path, tally.doubt)
         largest = max((one.blob.area for one in objects), default=0)
         least = _STRAY_SHARE * largest if labelled else 0
         return [
             (
                 one.id,
                 descriptors.describe(one.crop, one.blob, one.unit, families),
-                _thumbnail(image, one.box),
+                _specimen(image, one),
             )
             for one in objects
             if one.blob.area >= least
@@ -153,15 +171,17 @@ def _of_pictures(
         np.array([list(values.values()) for _, _, values, _ in found]),
         labels if len(labels) == len(found) else None,
         [(str(path), id) for path, id, *_ in found],
-        "px" if scale is None else "mm",
-        [thumbnail for *_, thumbnail in found],
+        counter.unit,
+        [specimen for *_, specimen in found],
         failures,
     )
 
 
-def _thumbnail(image: Image, box: tuple[int, ...]) -> Image:
-    around = boxes.square(np.array(box, float), 1.2, size_of(image))
-    return shrunk(boxes.cropped(image, around), _THUMBNAIL_SIDE).copy()
+def _specimen(image: Image, one: TrayObject) -> Specimen:
+    crop = boxes.cropped(image, boxes.grown(np.array(one.box, float), 0.1))
+    width, height = (side * one.unit / one.zoom for side in size_of(crop))
+    outline = one.outline[:: 1 + len(one.outline) // _OUTLINE_POINTS].astype(np.float32)
+    return Specimen(shrunk(crop, _THUMBNAIL_SIDE).copy(), (width, height), outline)
 
 
 def _of_table(

@@ -71,6 +71,11 @@ class Blob:
         """Every pixel of the outer edge, in order, within `mask`."""
         return max(self.contours[0], key=lambda c: (cv2.contourArea(c), len(c)))
 
+    def outline_at(self, zoom: float) -> Doubles:
+        """Rows of x and y, in a picture that is this many times as large as its own."""
+        corner = self.left + 0.5, self.top + 0.5
+        return np.asarray(zoom * (self.outline[:, 0] + corner) - 0.5)
+
     @cached_property
     def hull(self) -> Any:
         return cv2.convexHull(self.outline)

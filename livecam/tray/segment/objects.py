@@ -1,119 +1,137 @@
-"""From a picture to its objects, one blob each."""
+"""From a picture to its objects, what is set aside, and whether the count can be trusted."""
 
-import cv2
+from dataclasses import dataclass, field
+from enum import StrEnum
+
 import numpy as np
 
 from livecam.errors import SourceError
-from livecam.imaging.images import Image, shrunk, size_of
+from livecam.imaging import boxes
+from livecam.imaging.images import Doubles, Image, size_of
 from livecam.tray.segment import drawings
-from livecam.tray.segment.blobs import Blob, blobs_in, usual_area
-from livecam.tray.segment.foreground import Foreground, find_foreground
-from livecam.tray.segment.splitting import separated
+from livecam.tray.segment.aside import are_within, rulers_and_labels, with_coins
+from livecam.tray.segment.blobs import Blob, usual_area
+from livecam.tray.segment.instances import Instances, instances_in
+from livecam.tray.segment.network import chance, maps_of
+from livecam.tray.segment.outlines import blobs_of
 
 LEAST_AREA_PIXELS = 12
 MOST_OBJECTS = 20_000
-# Parts of the usual object's area: below the first is dust, and below the second too if most of
-# the objects are of one size.
-_DUST_SHARE, _CHIP_SHARE = 0.03, 0.2
-# Within an edge's width of its outline, an object's contrast rises by this factor.
-_RISE_FACTOR = 1.56
-_SURROUNDINGS_FACTOR = 8
-_TRAY_SHARE = 0.25
-_INPAINTED_PIXELS = 96
+# What has less than this part of the usual object's area is dust.
+_DUST_SHARE = 0.06
+_FIRST_SIDE_PIXELS = 768
+# If nothing is found, the objects may be far larger or far smaller.
+_OTHER_ZOOMS = 1 / 3, 1 / 8, 2.5
+_LEAST_SIDE_PIXELS = 48
+# The widths at which the network sees objects well, the best, and the least that will do.
+_GOOD_WIDTH_PIXELS, _BEST_WIDTH_PIXELS, _LEAST_WIDTH_PIXELS = (15, 34), 23, 10
+# What takes about half a second, and the most that is ever looked at.
+_QUICK_PIXELS, _MOST_PIXELS, _MOST_ZOOM = 1_300_000, 12_000_000, 3.0
+_DOUBTFUL_SHARE = 0.15
 
 
-def segment(image: Image, within_tray: bool = False) -> list[Blob]:
+class Doubt(StrEnum):
+    HEAP = "the objects lie on top of each other"
+    BLUR = "the picture is blurred"
+    BACKGROUND = "the background is not plain"
+    UNCLEAR = "many objects are hard to make out"
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    blobs: list[Blob]
     """In reading order."""
-    foreground = find_foreground(image)
-    blobs = blobs_in(foreground.mask, LEAST_AREA_PIXELS)
-    if len(blobs) > MOST_OBJECTS:
-        raise SourceError(f"past the limit of {MOST_OBJECTS} objects; is the background plain?")
-    blobs = _larger_than(
-        _DUST_SHARE, [blob for blob in blobs if _has_an_edge(blob, foreground)], 0.1
-    )
-    if not blobs:
-        return []
-    if not within_tray and (inside := _on_a_tray(image, max(blobs, key=lambda b: b.convex_area))):
-        return inside
-    if len(blobs) < 2000 and drawings.is_drawing(blobs):
-        blobs = drawings.drawn_shapes(blobs)
-        typical = None
-    else:
-        blobs, typical = separated([_without_holes(blob, foreground) for blob in blobs])
-    blobs = _larger_than(
-        _CHIP_SHARE if typical else _DUST_SHARE, _without_surroundings(blobs, image)
-    )
-    band = max(1.0, float(np.median([len(blob.mask) for blob in blobs])))
-    return sorted(blobs, key=lambda blob: ((blob.top + len(blob.mask) / 2) // band, blob.left))
+    coins: list[Blob] = field(default_factory=list)
+    others: list[Doubles] = field(default_factory=list)
+    """The corners of each ruler, colour card or label."""
+    doubt: Doubt | None = None
 
 
-def _on_a_tray(image: Image, largest: Blob) -> list[Blob]:
-    """Where a whole tray or plate lies on a table, it is the largest object, and holds the rest."""
-    large = largest.area > max(_TRAY_SHARE * image.size / 3, largest.convex_area / 3)
-    smooth = cv2.arcLength(largest.outline, True) < 1.2 * cv2.arcLength(largest.hull, True)
-    if not (large and smooth and largest.dent < 0.08 * largest.width):
-        return []
-    plate = np.zeros(image.shape[:2], np.uint8)
-    cv2.fillConvexPoly(plate, largest.hull + np.array([largest.left, largest.top]), 255)
-    rim = 2 * round(largest.width / 60) + 3
-    outside = cv2.erode(plate, np.ones((rim, rim), np.uint8)) == 0
-    # The table is painted over in the colours of the tray's edge.
-    coarse = shrunk(image, _INPAINTED_PIXELS)
-    hidden = shrunk(255 * outside.view(np.uint8), _INPAINTED_PIXELS)
-    ground = cv2.resize(cv2.inpaint(coarse, hidden, 2, cv2.INPAINT_NS), size_of(image))
-    found = segment(np.where(outside[..., None], ground, image).astype(np.uint8), within_tray=True)
-    # The markings on one large object are few, and faint or ragged.
-    level = np.median(coarse[hidden == 0], axis=0)
-    bold = sum(
-        blob.area > 0.88 * blob.convex_area
-        and np.abs(cv2.mean(image[blob.window], blob.mask)[:3] - level).max() > 50
-        for blob in found
-    )
-    return found if bold >= max(3, len(found) / 2) else []
-
-
-def _larger_than(share: float, blobs: list[Blob], rank: float = 0.5) -> list[Blob]:
-    usual = usual_area(blobs, rank)
-    return [blob for blob in blobs if blob.area >= share * usual]
-
-
-def _has_an_edge(blob: Blob, foreground: Foreground) -> bool:
-    """Shadows, stains and glare fade out, so that their outline is where they meet the floor."""
-    x, y = (blob.outline[:, 0] + (blob.left, blob.top)).T
-    own = foreground.contrast[blob.window].max(where=blob.mask > 0, initial=0)
-    nearby = np.minimum(foreground.peaks[y, x], own)
-    return bool(np.count_nonzero(nearby > _RISE_FACTOR * foreground.floor) > 0.7 * len(nearby))
-
-
-def _without_holes(blob: Blob, foreground: Foreground) -> Blob:
-    """Highlights and markings are filled in, and gaps between objects are not."""
-    holes = [contour for contour in blob.contours[0] if contour is not blob.outline]
-    if not holes:
-        return blob
-    whole = Blob(blob.left, blob.top, drawings.filled(blob.mask))
-    if whole.dent < 0.05 * whole.width and len(holes) < 10:
-        return whole
-    contrast = foreground.contrast[blob.window]
-    mask = blob.mask.copy()
-    for hole in blobs_in(whole.mask - blob.mask):
-        faintest = contrast[hole.window].min(where=hole.mask > 0, initial=255)
-        if (faintest > 2 * foreground.floor and hole.area > 4) or _is_round(hole):
-            mask[hole.window] |= hole.mask
-    return Blob(blob.left, blob.top, mask)
-
-
-def _is_round(hole: Blob) -> bool:
-    """A gap between convex things has sharp corners."""
-    return hole.area > max(20, 2.2 * (cv2.minEnclosingCircle(hole.hull)[1] + 0.5) ** 2)
-
-
-def _without_surroundings(blobs: list[Blob], image: Image) -> list[Blob]:
-    """The tray's rim, the table beyond it, or a hand."""
-    usual = np.median([blob.area for blob in blobs])
-    kept = [b for b in blobs if not (at_edge(b, image) and b.area > _SURROUNDINGS_FACTOR * usual)]
-    return kept if len(kept) >= 3 else blobs
+def segment(image: Image) -> Segmentation:
+    overview = instances_in(maps_of(image, min(1.0, _FIRST_SIDE_PIXELS / max(size_of(image)))))
+    if _is_drawing(overview):
+        return Segmentation(_in_reading_order(drawings.drawn_shapes(image)))
+    overview, is_coin = with_coins(_from_further_away(image, overview))
+    others = rulers_and_labels(overview.maps)
+    found = _closer_look(image, overview, ~is_coin & ~are_within(overview.places, others))
+    if len(found) > MOST_OBJECTS:
+        raise SourceError(f"past the limit of {MOST_OBJECTS} objects")
+    blobs = blobs_of(found, image)
+    coins = []
+    if is_coin.any():
+        outlined = blobs if found is overview else blobs_of(overview, image)
+        coins = [blob for blob, chosen in zip(outlined, is_coin, strict=True) if blob and chosen]
+    cells = overview.maps.cells_at(found.places)
+    counts = ~np.append(False, is_coin)[overview.labels[cells]] & ~are_within(found.places, others)
+    kept = [blob for blob, own in zip(blobs, counts, strict=True) if blob and own]
+    least = max(LEAST_AREA_PIXELS, _DUST_SHARE * usual_area(kept, 0.25))
+    kept = [blob for blob in kept if blob.area >= least]
+    return Segmentation(_in_reading_order(kept), coins, others, _doubt_about(found, counts))
 
 
 def at_edge(blob: Blob, image: Image) -> bool:
     rows, columns = blob.window
     return 0 in (blob.left, blob.top) or any(np.equal((columns.stop, rows.stop), size_of(image)))
+
+
+def _is_drawing(found: Instances) -> bool:
+    """Writing beside seeds is none."""
+    maps = found.maps
+    strokes = np.count_nonzero((maps.ink > 0) & (maps.busy < 0))
+    return bool(strokes > 2 * found.areas.sum() and strokes > 8 and len(found) < 5)
+
+
+def _from_further_away(image: Image, found: Instances) -> Instances:
+    """Until the objects look no larger than is good for the network."""
+    first = found.maps.zoom
+    least = _LEAST_SIDE_PIXELS / max(size_of(image))
+    for zoom in dict.fromkeys(min(1.0, max(least, first * factor)) for factor in _OTHER_ZOOMS):
+        if not len(found) and zoom != first and (found.maps.busy > 0).mean() < 0.5:
+            again = instances_in(maps_of(image, zoom))
+            found = again if len(again) else found
+    for _ in range(3):  # An object that is too large is seen in parts, which look smaller.
+        seeds = found.mean_of(found.maps.coin) < 0
+        width = found.usual_width(seeds if seeds.any() else ~seeds)
+        if found.maps.zoom * width <= _GOOD_WIDTH_PIXELS[1]:
+            break
+        again = instances_in(maps_of(image, max(least, _BEST_WIDTH_PIXELS / width)))
+        found = again if len(again) else found
+    return found
+
+
+def _closer_look(image: Image, overview: Instances, chosen: np.ndarray) -> Instances:
+    """At the size that suits small objects, and only where they are."""
+    width = overview.usual_width(chosen)
+    if not width or overview.maps.zoom * width >= _GOOD_WIDTH_PIXELS[0]:
+        return overview
+    places = overview.places[chosen]
+    # Small objects may have been missed, so there is room around those that were found.
+    margin = max(6 * overview.widths[chosen].max(), 0.1 * max(size_of(image)))
+    reach = np.concatenate([places.min(axis=0) - margin, places.max(axis=0) + margin])
+    window = boxes.pixel_box(reach, size_of(image))
+    pixels = boxes.area(np.array(window, float))
+    affordable = max((_QUICK_PIXELS / pixels) ** 0.5, _LEAST_WIDTH_PIXELS / width)
+    # Enlarging adds blur and no detail, so it goes only as far as is needed.
+    best = max(min(1.0, _BEST_WIDTH_PIXELS / width), _GOOD_WIDTH_PIXELS[0] / width)
+    chosen_zoom = min(best, affordable, _MOST_ZOOM, (_MOST_PIXELS / pixels) ** 0.5)
+    return instances_in(maps_of(image, chosen_zoom, window))
+
+
+def _doubt_about(found: Instances, counts: np.ndarray) -> Doubt | None:
+    maps = found.maps
+    if not counts.any():
+        return Doubt.BACKGROUND if (maps.busy > 0).mean() > 0.5 else None
+    for doubt, values, limit in (
+        (Doubt.BLUR, maps.blur, 0.5),
+        (Doubt.HEAP, maps.heap, _DOUBTFUL_SHARE),
+        (Doubt.BACKGROUND, maps.busy, 0.4),
+    ):
+        if found.mean_of(chance(values))[counts].mean() > limit:
+            return doubt
+    unsure = found.near_misses + np.count_nonzero(found.scores[counts] < 0.55)
+    return Doubt.UNCLEAR if unsure > max(2, _DOUBTFUL_SHARE * counts.sum()) else None
+
+
+def _in_reading_order(blobs: list[Blob]) -> list[Blob]:
+    band = max(1.0, float(np.median([len(blob.mask) for blob in blobs] or [1])))
+    return sorted(blobs, key=lambda blob: ((blob.top + len(blob.mask) / 2) // band, blob.left))

@@ -90,3 +90,9 @@ def test_merged_spans_cover_the_given_ones_and_stay_apart(starts_and_lengths, ga
     merged = merged_spans(spans, gap)
     assert all(any(a <= start and end <= b for a, b in merged) for start, end in spans)
     assert all(after[0] - before[1] > gap for before, after in pairwise(merged))
+
+
+def test_a_machine_that_sets_off_briskly_is_the_one_that_stood_there():
+    parked = record(0, 6, 500, 500)
+    assert len(joined([parked, record(6, 7, 750, 1070)])) == 1
+    assert len(joined([parked, record(6, 7, 1070, 750)])) == 2

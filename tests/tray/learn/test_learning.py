@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from pytest import approx
@@ -125,9 +126,27 @@ def test_groups_are_found_shown_and_assigned_again(browse):
     assert (result["sizes"], result["adjusted_rand_index"]) == ([24] * 3, 1)
     page = browse("out/report.html")
     assert page.evaluate("[...document.images].filter(i => i.naturalWidth > 100).length") == 6
+    assert page.locator(".photo").count() == 3
+    assert page.get_attribute("a", "href") == "groups.csv"
+    groups = page.locator(".group").all()
+    assert [group.locator("figure").count() for group in groups] == [24] * 3
+    kidney, lentil = (page.locator(f".group:has-text('24 {x}')") for x in ("kidney", "lentil"))
+    assert "more slender" in kidney.inner_text().lower() or "longer" in kidney.inner_text().lower()
+    assert "rounder" in lentil.inner_text().lower() or "smaller" in lentil.inner_text().lower()
+    assert "ShapeFactor" not in page.inner_text("main")
+    sides = "all => all.reduce((sum, x) => sum + Math.hypot(x.width, x.height), 0)"
+    longer, shorter = (one.locator("img").evaluate_all(sides) for one in (kidney, lentil))
+    assert longer / shorter == pytest.approx(1.77, abs=0.15)
     assert "24 <b onclick=x>$" in page.inner_text("main")
     assert len(Path("out/groups.csv").read_text().splitlines()) == 73
     assert labels(tray([*BEANS], 4)) == [f"group {number}" for number in result["groups"][::24]]
+
+
+def test_a_group_that_is_shown_in_part_says_how_many_are_left_out(monkeypatch):
+    monkeypatch.setattr("livecam.tray.learn.report.MOST_SHOWN", 10)
+    cv2.imwrite("tray.png", tray(["white", "kidney"] * 14))
+    assert api.group("tray.png", "out", groups=2).sizes == [14, 14]
+    assert Path("out/report.html").read_text("utf-8").count("10 are shown, and 4 are left out") == 2
 
 
 def test_wrong_input_is_refused():

@@ -1,11 +1,11 @@
-"""onnxruntime, without its telemetry, and the cache of the graphs that it runs."""
+"""The cache of the graphs that are built from downloaded weights."""
 
 import hashlib
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from livecam.errors import WeightsError, reason
 from livecam.machines.network.weights import cache_folder
@@ -15,20 +15,6 @@ if TYPE_CHECKING:
 
 GRAPH_VERSION = 2
 """Raise it when a graph is built differently, so that cached ones are not used."""
-
-
-def open_session(graph: Path | bytes, keep_memory: bool = True) -> Any:
-    """Without `keep_memory`, working memory goes back to the system after each run."""
-    # It is read once, on import. Otherwise a device id and events are stored and uploaded.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()  # For Windows' own tracing, and an earlier import.
-    options = onnxruntime.SessionOptions()
-    # One thread: it runs beside the decoder and the encoder, and its sums keep one order.
-    options.intra_op_num_threads = 1
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = keep_memory
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
 def _stamp(path: Path) -> str:

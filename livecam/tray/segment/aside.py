@@ -18,7 +18,7 @@ _DISC_SHARE = 0.8
 _ODDS_PER_LOG_AREA, _USUAL_LOG_AREA = 6.0, 0.5
 _LEAST_CELLS = 60
 # A ruler or a card is nearly a rectangle, and the network is sure of most of it.
-_RECTANGLE_SHARE, _LEAST_CHANCE = 0.6, 0.8
+_RECTANGLE_SHARE, _LEAST_CHANCE, _EDGE_SHARE = 0.6, 0.85, 0.25
 
 
 def with_coins(found: Instances) -> tuple[Instances, NDArray[np.bool_]]:
@@ -46,8 +46,13 @@ def rulers_and_labels(maps: Maps) -> list[Doubles]:
     """The corners of each, in the picture's pixels."""
     found = []
     for blob in blobs_in((maps.aside > 0).view(np.uint8), _LEAST_CELLS):
+        # The network's word fades out around a thing, so its edge is well above even odds.
+        odds = maps.aside[blob.window] * blob.mask
+        pieces = blobs_in((odds > _EDGE_SHARE * odds.max()).view(np.uint8))
+        core = max(pieces, key=lambda piece: piece.area)
+        is_sure = chance(odds[core.window][core.mask > 0]).mean() > _LEAST_CHANCE
+        blob = Blob(blob.left + core.left, blob.top + core.top, core.mask)
         rectangle = cv2.minAreaRect(blob.hull)
-        is_sure = chance(maps.aside[blob.window][blob.mask > 0]).mean() > _LEAST_CHANCE
         if is_sure and blob.area > _RECTANGLE_SHARE * np.prod(rectangle[1]):
             corners = np.add(cv2.boxPoints(rectangle), (blob.left + 0.5, blob.top + 0.5))
             found.append(corners * maps.cell_size)

@@ -5,7 +5,10 @@ import numpy as np
 
 from livecam.imaging.images import Image, shrunk, size_of
 from livecam.tray.segment.blobs import Blob, blobs_in, usual_area
+from livecam.tray.segment.silhouettes import filled
 
+# A stroke is this many times as long as it is wide, and runs smoothly for this many widths.
+_SLENDER_WIDTHS, _SMOOTH_WIDTHS = 17, 2.4
 _PAPER_PIXELS = 96
 _MOST_STROKES = 2000
 # A stroke with less than this part of the usual one's area is a speck.
@@ -14,12 +17,25 @@ _SPECK_SHARE = 0.03
 _GAP_SHARE = 0.3
 
 
-def drawn_shapes(image: Image) -> list[Blob]:
+def is_drawing(blobs: list[Blob]) -> bool:
+    largest = sorted(blobs, key=lambda blob: -blob.area)[:8]
+    return sum(b.area for b in largest if _is_stroke(b)) > 0.5 * sum(b.area for b in largest)
+
+
+def _is_stroke(blob: Blob) -> bool:
+    """A chain of grains is slender too, but its outline turns at every grain."""
+    contours = blob.contours[0]
+    edge = sum(cv2.arcLength(contour, True) for contour in contours) + 4
+    width = 2 * blob.area / edge
+    turns = sum(len(cv2.approxPolyDP(c, max(1.0, 0.35 * width), True)) for c in contours)
+    return bool(edge / 2 > _SLENDER_WIDTHS * width and edge / turns > _SMOOTH_WIDTHS * width)
+
+
+def drawn_shapes(strokes: list[Blob]) -> list[Blob]:
     from scipy.sparse.csgraph import connected_components
 
-    strokes = _strokes(image)
-    if not strokes:
-        return []
+    least = _SPECK_SHARE * usual_area(strokes, 0.1)
+    strokes = [stroke for stroke in strokes if stroke.area >= least][:_MOST_STROKES]
     starts = np.array([(stroke.top, stroke.left) for stroke in strokes])
     sizes = np.array([stroke.mask.shape for stroke in strokes])
     gaps = np.maximum(starts[:, None] - (starts + sizes), starts - (starts + sizes)[:, None]).max(
@@ -32,14 +48,12 @@ def drawn_shapes(image: Image) -> list[Blob]:
     return [_shape([strokes[i] for i in np.flatnonzero(owners == n)]) for n in range(count)]
 
 
-def _strokes(image: Image) -> list[Blob]:
+def strokes_on_paper(image: Image) -> list[Blob]:
     """Ink is thin, so a median shows the paper, however that is lit."""
-    paper = cv2.resize(cv2.medianBlur(shrunk(image, _PAPER_PIXELS), 41), size_of(image))
+    paper = cv2.resize(cv2.medianBlur(shrunk(image, _PAPER_PIXELS), 81), size_of(image))
     contrast = cv2.absdiff(image, paper).max(axis=2)
     ink = cv2.threshold(contrast, 0, 1, cv2.THRESH_OTSU)[1]
-    strokes = sorted(blobs_in(np.asarray(ink), 12), key=lambda one: -one.area)[:_MOST_STROKES]
-    least = _SPECK_SHARE * usual_area(strokes, 0.1)
-    return [stroke for stroke in strokes if stroke.area >= least]
+    return blobs_in(np.asarray(ink), 12)
 
 
 def _shape(strokes: list[Blob]) -> Blob:
@@ -66,8 +80,3 @@ def _closed(ink: Image) -> Image:
     if closed is None or most < 1.3 * ink.sum():
         return np.asarray(cv2.fillConvexPoly(ink.copy(), cv2.convexHull(cv2.findNonZero(ink)), 1))
     return np.asarray(closed)
-
-
-def filled(mask: Image) -> Image:
-    outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return np.asarray(cv2.drawContours(mask.copy(), outlines, -1, 1, cv2.FILLED))

@@ -13,9 +13,14 @@ from livecam.tray.segment.network import Maps, chance
 
 Labels = NDArray[np.int32]
 
-SURE_CHANCE = 0.42
-"""A middle with this chance is counted."""
-_LEAST_CHANCE = 0.25
+# A middle is counted from this chance on, unless the objects' size speaks against that.
+_EVEN_CHANCE = 0.42
+_LEAST_CHANCE, _UNSURE_CHANCE, _SURE_CHANCE = 0.14, 0.3, 0.6
+# The network's word on a middle counts this many times, against the size of its clump.
+_NETWORK_WEIGHT = 3.0
+_LEAST_TYPICAL = 6
+# However alike the objects are, one's area is this uncertain, and a whole clump's this.
+_LEAST_SPREAD_SHARE, _CLUMP_SPREAD_SHARE = 0.1, 0.04
 # Two middles are of one object if they vote for places that are this many radii apart.
 _SAME_OBJECT_RADII = 0.8
 # A cell belongs to no object if its vote misses every middle by more radii than this.
@@ -44,9 +49,8 @@ class Instances:
     @cached_property
     def widths(self) -> Doubles:
         """In the picture's pixels."""
-        return np.asarray(
-            2 * np.exp(self.mean_of(self.maps.log_radius)) * self.maps.cell_size.mean()
-        )
+        said = 2 * np.exp(self.mean_of(self.maps.log_radius))
+        return np.asarray(np.minimum(said, np.sqrt(self.areas)) * self.maps.cell_size.mean())
 
     @property
     def places(self) -> Doubles:
@@ -82,11 +86,45 @@ def instances_in(maps: Maps) -> Instances:
     votes = np.dstack([columns + maps.right * radius, rows + maps.down * radius])
     peaks = peaks[_are_distinct(peaks, votes, radius)]
     scores = centre[tuple(peaks.T)]
-    sure = peaks[scores >= SURE_CHANCE]
-    middles = votes[tuple(sure.T)].astype(float)
-    labels = _nearest_middles(middles, radius[tuple(sure.T)], votes, maps.cover > 0)
-    labels[tuple(sure.T)] = np.arange(1, len(sure) + 1)
-    return Instances(maps, labels, middles, scores[: len(sure)], len(peaks) - len(sure))
+
+    def with_peaks(chosen: NDArray[np.bool_]) -> Instances:
+        own = tuple(peaks[chosen].T)
+        middles = votes[own].astype(float)
+        labels = _nearest_middles(middles, radius[own], votes, maps.cover > 0)
+        labels[own] = np.arange(1, len(middles) + 1)
+        near_misses = np.count_nonzero(scores[~chosen] > _UNSURE_CHANCE)
+        return Instances(maps, labels, middles, scores[chosen], int(near_misses))
+
+    first = with_peaks(scores >= _EVEN_CHANCE)
+    typical = first.areas[first.scores > _SURE_CHANCE]
+    if len(typical) < _LEAST_TYPICAL:
+        return first
+    return with_peaks(_by_size(maps, peaks, scores, typical))
+
+
+def _by_size(
+    maps: Maps, peaks: NDArray[np.int64], scores: Floats, typical: NDArray[np.int64]
+) -> NDArray[np.bool_]:
+    """Each clump gets the likeliest number of its peaks, given the network's word on them and the
+    area of the picture's clear objects. Grains that lie side by side have faint peaks."""
+    _, clumps, stats, _ = cv2.connectedComponentsWithStats((maps.cover > 0).view(np.uint8))
+    low, usual, high = np.quantile(typical, [0.1, 0.5, 0.9])
+    spread = (high - low) / 2.56 + _LEAST_SPREAD_SHARE * usual
+    odds = _NETWORK_WEIGHT * np.log(scores / (1.001 - scores) * (1 / _EVEN_CHANCE - 1))
+    owners = clumps[tuple(peaks.T)]
+    order = np.argsort(owners, kind="stable")
+    chosen = np.zeros(len(peaks), np.bool_)
+    for own in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
+        area = stats[owners[own[0]], cv2.CC_STAT_AREA]
+        if owners[own[0]] == 0 or scores[own[-1]] > _SURE_CHANCE:
+            chosen[own] = scores[own] > _SURE_CHANCE
+            continue
+        counts = np.arange(len(own) + 1)
+        variance = spread**2 * counts.clip(1) + (_CLUMP_SPREAD_SHARE * area) ** 2
+        # Student's distribution, since a clump may hold something else.
+        misfit = 2.5 * np.log1p((area - counts * usual) ** 2 / variance / 4)
+        chosen[own[: np.argmax(np.append(0, odds[own].cumsum()) - misfit)]] = True
+    return chosen
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import compress
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from livecam.tray.segment.blobs import Blob, usual_area
 from livecam.tray.segment.instances import Instances, instances_in
 from livecam.tray.segment.network import chance, maps_of
 from livecam.tray.segment.outlines import blobs_of
+from livecam.tray.segment.pairs import with_pairs_parted
+from livecam.tray.segment.silhouettes import parted, silhouettes_in
 
 LEAST_AREA_PIXELS = 12
 MOST_OBJECTS = 20_000
@@ -48,25 +51,40 @@ class Segmentation:
 
 
 def segment(image: Image) -> Segmentation:
+    silhouettes = silhouettes_in(image, LEAST_AREA_PIXELS)
     overview = instances_in(maps_of(image, min(1.0, _FIRST_SIDE_PIXELS / max(size_of(image)))))
-    if _is_drawing(overview):
-        return Segmentation(_in_reading_order(drawings.drawn_shapes(image)))
+    strokes = silhouettes or (drawings.strokes_on_paper(image) if _shows_ink(overview) else [])
+    is_beside_seeds = np.count_nonzero(overview.scores > 0.7) > len(strokes) / 2 + 1
+    if drawings.is_drawing(strokes) and not is_beside_seeds:
+        return Segmentation(_tidied(drawings.drawn_shapes(strokes)))
     overview, is_coin = with_coins(_from_further_away(image, overview))
     others = rulers_and_labels(overview.maps)
     found = _closer_look(image, overview, ~is_coin & ~are_within(overview.places, others))
+    found = with_pairs_parted(found)
     if len(found) > MOST_OBJECTS:
         raise SourceError(f"past the limit of {MOST_OBJECTS} objects")
+
+    def are_aside(places: Doubles, maps: Maps) -> np.ndarray:
+        """A rectangle may reach over a seed that lies next to its thing."""
+        is_on_thing = are_within(places, others) & (maps.aside[maps.cells_at(places)] > 0)
+        owners = overview.labels[overview.maps.cells_at(places)]
+        return np.asarray(is_on_thing | np.append(False, is_coin)[owners])
+
     blobs = blobs_of(found, image)
-    coins = []
-    if is_coin.any():
-        outlined = blobs if found is overview else blobs_of(overview, image)
-        coins = [blob for blob, chosen in zip(outlined, is_coin, strict=True) if blob and chosen]
-    cells = overview.maps.cells_at(found.places)
-    counts = ~np.append(False, is_coin)[overview.labels[cells]] & ~are_within(found.places, others)
-    kept = [blob for blob, own in zip(blobs, counts, strict=True) if blob and own]
-    least = max(LEAST_AREA_PIXELS, _DUST_SHARE * usual_area(kept, 0.25))
-    kept = [blob for blob in kept if blob.area >= least]
-    return Segmentation(_in_reading_order(kept), coins, others, _doubt_about(found, counts))
+    counts = ~are_aside(found.places, found.maps) & np.array(list(map(bool, blobs)), np.bool_)
+    kept = list(filter(None, compress(blobs, counts)))
+    doubt = _doubt_about(found, counts)
+    if silhouettes:
+        places = np.array([np.add(one.centre, (one.left, one.top)) for one in silhouettes])
+        own = list(compress(silhouettes, ~are_aside(places, overview.maps)))
+        if not own:  # What lies alone is what there is to count.
+            return Segmentation(_tidied(parted(silhouettes, [], [], image.shape)))
+        kept = parted(own, kept, found.scores[counts].tolist(), image.shape)
+        if len(kept) == len(own) and doubt != Doubt.BLUR:
+            doubt = None
+    outlined = blobs_of(overview, image) if is_coin.any() and found is not overview else blobs
+    coins = list(filter(None, compress(outlined, is_coin)))
+    return Segmentation(_tidied(kept), coins, others, doubt)
 
 
 def at_edge(blob: Blob, image: Image) -> bool:
@@ -74,11 +92,9 @@ def at_edge(blob: Blob, image: Image) -> bool:
     return 0 in (blob.left, blob.top) or any(np.equal((columns.stop, rows.stop), size_of(image)))
 
 
-def _is_drawing(found: Instances) -> bool:
-    """Writing beside seeds is none."""
+def _shows_ink(found: Instances) -> bool:
     maps = found.maps
-    strokes = np.count_nonzero((maps.ink > 0) & (maps.busy < 0))
-    return bool(strokes > 2 * found.areas.sum() and strokes > 8 and len(found) < 5)
+    return bool(np.count_nonzero((maps.ink > 0) & (maps.busy < 0)) > found.areas.sum() / 4)
 
 
 def _from_further_away(image: Image, found: Instances) -> Instances:
@@ -128,10 +144,13 @@ def _doubt_about(found: Instances, counts: np.ndarray) -> Doubt | None:
     ):
         if found.mean_of(chance(values))[counts].mean() > limit:
             return doubt
-    unsure = found.near_misses + np.count_nonzero(found.scores[counts] < 0.55)
+    unsure = found.near_misses + np.count_nonzero(found.scores[counts] < 0.45)
     return Doubt.UNCLEAR if unsure > max(2, _DOUBTFUL_SHARE * counts.sum()) else None
 
 
-def _in_reading_order(blobs: list[Blob]) -> list[Blob]:
+def _tidied(blobs: list[Blob]) -> list[Blob]:
+    """Without dust, and in reading order."""
+    least = max(LEAST_AREA_PIXELS, _DUST_SHARE * usual_area(blobs, 0.25))
+    blobs = [blob for blob in blobs if blob.area >= least]
     band = max(1.0, float(np.median([len(blob.mask) for blob in blobs] or [1])))
     return sorted(blobs, key=lambda blob: ((blob.top + len(blob.mask) / 2) // band, blob.left))

@@ -290,7 +290,7 @@ class Scene:
             ground = (1 - random.uniform(0.1, 0.9) * hollow.clip(0, 1)) * (
                 1 - 0.9 * float(light[3]) * cast
             )
-            seeds = 1 - random.uniform(0.2, 1) * (1 - ground)
+            seeds = 1 - random.random() ** 1.5 * (1 - ground)
         glow = blurred(colors, 0.3 * width) * (1 - ground)[..., None] * random.uniform(0, 0.6)
         under = self.image * (ground[..., None] + glow)
         self.image = under * (1 - cover[..., None]) + colors * seeds[..., None]

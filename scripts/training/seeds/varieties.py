@@ -66,10 +66,9 @@ class Variety:
             _color(random),
             _color(random),
         )
-        if (
-            low > 1.5 and random.random() < 0.3
-        ):  # Rice, which is so bright that it shows no shading.
-            usual[k.COLOR : k.COLOR + 3] = random.uniform(0.8, 1.05) * random.normal(1, 0.025, 3)
+        is_rice = low > 1.5 and random.random() < 0.4
+        if is_rice:
+            usual[k.COLOR : k.COLOR + 3] = random.uniform(0.75, 1.05) * random.normal(1, 0.025, 3)
         usual[[k.FLATNESS, k.STRETCH, k.CREASE_WIDTH, k.SHINE]] = 1
         power = random.choice([2, random.uniform(1.55, 2), random.uniform(2, 3.2)])
         outline = (np.abs(np.cos(_ANGLES)) ** power + np.abs(np.sin(_ANGLES)) ** power) ** (
@@ -103,6 +102,10 @@ class Variety:
         )
         usual[k.SPOT_TONE] = random.choice([0.1, 0.5, 1.1])
         spreads = log_uniform(random, 0.03, 0.17), log_uniform(random, 0.02, 0.3)
+        if is_rice:  # Light passes through it, so little shows where two grains meet.
+            usual[[k.MOTTLE, k.CREASE, k.SPOT, k.TIP, k.RIM, k.BEND]] = 0
+            usual[[k.ROUNDING, k.SPECKLE, k.WRINKLE, k.GLOSS]] *= random.uniform(0.1, 0.7)
+            spreads = spreads[0], 0.02
         return cls(usual, outline, log_uniform(random, 0.004, 0.05), *spreads, False)
 
     def seeds(self, random, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -12,8 +12,8 @@ from livecam.cli.console import print_table
 from livecam.machines.training.evaluation import Rate
 from scripts.footage.yard import Drive, Yard
 
-# The even seeds are for development.
-SEED = int(os.environ.get("LIVECAM_SEED", 1))
+# Seeds 1 and 2 were used in development.
+SEED = int(os.environ.get("LIVECAM_SEED", 3))
 RATES = 2, 5, 12, 30
 # For each machine its places across the frame. It waits wherever one is repeated.
 SCENES = {

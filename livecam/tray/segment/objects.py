@@ -1,7 +1,6 @@
 """From a picture to its objects, what is set aside, and whether the count can be trusted."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 from itertools import compress
 
 import numpy as np
@@ -12,8 +11,9 @@ from livecam.imaging.images import Doubles, Image, size_of
 from livecam.tray.segment import drawings
 from livecam.tray.segment.aside import are_within, rulers_and_labels, with_coins
 from livecam.tray.segment.blobs import Blob, usual_area
+from livecam.tray.segment.doubts import Doubt, doubt_about
 from livecam.tray.segment.instances import Instances, instances_in
-from livecam.tray.segment.network import chance, maps_of
+from livecam.tray.segment.network import Maps, maps_of
 from livecam.tray.segment.outlines import blobs_of
 from livecam.tray.segment.pairs import with_pairs_parted
 from livecam.tray.segment.silhouettes import parted, silhouettes_in
@@ -30,14 +30,6 @@ _LEAST_SIDE_PIXELS = 48
 _GOOD_WIDTH_PIXELS, _BEST_WIDTH_PIXELS, _LEAST_WIDTH_PIXELS = (15, 34), 23, 10
 # What takes about half a second, and the most that is ever looked at.
 _QUICK_PIXELS, _MOST_PIXELS, _MOST_ZOOM = 1_300_000, 12_000_000, 3.0
-_DOUBTFUL_SHARE = 0.15
-
-
-class Doubt(StrEnum):
-    HEAP = "the objects lie on top of each other"
-    BLUR = "the picture is blurred"
-    BACKGROUND = "the background is not plain"
-    UNCLEAR = "many objects are hard to make out"
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +65,7 @@ def segment(image: Image) -> Segmentation:
     blobs = blobs_of(found, image)
     counts = ~are_aside(found.places, found.maps) & np.array(list(map(bool, blobs)), np.bool_)
     kept = list(filter(None, compress(blobs, counts)))
-    doubt = _doubt_about(found, counts)
+    doubt = doubt_about(found, counts)
     if silhouettes:
         places = np.array([np.add(one.centre, (one.left, one.top)) for one in silhouettes])
         own = list(compress(silhouettes, ~are_aside(places, overview.maps)))
@@ -131,21 +123,6 @@ def _closer_look(image: Image, overview: Instances, chosen: np.ndarray) -> Insta
     best = max(min(1.0, _BEST_WIDTH_PIXELS / width), _GOOD_WIDTH_PIXELS[0] / width)
     chosen_zoom = min(best, affordable, _MOST_ZOOM, (_MOST_PIXELS / pixels) ** 0.5)
     return instances_in(maps_of(image, chosen_zoom, window))
-
-
-def _doubt_about(found: Instances, counts: np.ndarray) -> Doubt | None:
-    maps = found.maps
-    if not counts.any():
-        return Doubt.BACKGROUND if (maps.busy > 0).mean() > 0.5 else None
-    for doubt, values, limit in (
-        (Doubt.BLUR, maps.blur, 0.5),
-        (Doubt.HEAP, maps.heap, _DOUBTFUL_SHARE),
-        (Doubt.BACKGROUND, maps.busy, 0.4),
-    ):
-        if found.mean_of(chance(values))[counts].mean() > limit:
-            return doubt
-    unsure = found.near_misses + np.count_nonzero(found.scores[counts] < 0.45)
-    return Doubt.UNCLEAR if unsure > max(2, _DOUBTFUL_SHARE * counts.sum()) else None
 
 
 def _tidied(blobs: list[Blob]) -> list[Blob]:

@@ -15,7 +15,7 @@ from livecam import tray as api
 from livecam.tray.counting import TrayCounter
 from livecam.tray.measure.geometry import MEASURES
 from tests.support import cli, encode, refusal
-from tests.tray.trays import BEANS, BLUE, tray
+from tests.tray.trays import BEANS, BLUE, draw, tray
 
 
 def blank(level=255, size=(400, 500)):
@@ -184,3 +184,11 @@ def test_in_video_a_tray_is_counted_again_as_soon_as_one_grain_is_added(monkeypa
     results = livecam.process("in.mp4", detector="off", effects="tray")
     assert [result.marks.tray.count for result in results] == [9] * 10 + [10] * 10
     assert len(counted) == 2
+
+
+def test_a_few_seeds_on_a_plate_on_a_flat_table_are_no_plate():
+    image, random = blank(40, (700, 700)), np.random.default_rng(0)
+    cv2.circle(image, (350, 350), 300, (235, 235, 235), -1, cv2.LINE_AA)
+    for place in (300, 300), (400, 320), (350, 420):
+        draw(image, np.array(place, float), "lentil", random)
+    assert api.count(image).count == 3

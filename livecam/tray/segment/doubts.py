@@ -18,7 +18,7 @@ _SURROUNDED_SHARE, _SHOWN_SHARE = 0.5, 0.7
 # A smaller kind among a larger looks buried too, so the network must see some sign of a heap.
 _SLIGHT_HEAP_CHANCE = 0.03
 _BURIED_SHARE, _UNSURE_SHARE = 0.12, 0.15
-_UNSURE_SCORE = 0.45
+_UNSURE_SCORE, _CLEAR_SCORE = 0.45, 0.6
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -32,17 +32,17 @@ class Doubt(StrEnum):
 def doubt_about(found: Instances, counts: np.ndarray) -> Doubt | None:
     """`counts` says which of the objects are counted."""
     maps = found.maps
-    if not counts.any():
+    if not counts.any() or found.scores[counts].max() < _CLEAR_SCORE:
         if (maps.busy > 0).mean() > _BUSY_CHANCE:
             return Doubt.BACKGROUND
-        return Doubt.UNCLEAR if found.near_misses else None
+        return Doubt.UNCLEAR if found.near_misses or counts.any() else None
     blur, heap, busy = (
         found.mean_of(chance(one))[counts].mean() for one in (maps.blur, maps.heap, maps.busy)
     )
-    if busy > _BUSY_CHANCE:
-        return Doubt.BACKGROUND
     if blur > _BLUR_CHANCE or _kept_slope(found, counts) > _KEPT_SLOPE_SHARE:
         return Doubt.BLUR
+    if busy > _BUSY_CHANCE:
+        return Doubt.BACKGROUND
     are_many_buried = _buried(found, counts) > max(3, _BURIED_SHARE * counts.sum())
     if heap > (_SLIGHT_HEAP_CHANCE if are_many_buried else _HEAP_CHANCE):
         return Doubt.HEAP

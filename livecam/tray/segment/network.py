@@ -1,7 +1,7 @@
 """The small network that says, for each cell of two by two pixels, what lies there."""
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, fields, replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +23,8 @@ _STRIP_PIXELS, _OVERLAP_PIXELS = 2_000_000, 64
 class Maps:
     """All but the two offsets and the radius are log odds."""
 
-    colors: Image
-    """Of each cell."""
+    seen: Image
+    """What the network was shown."""
     window: Rectangle
     """The part of the picture that the cells cover."""
     cover: Floats
@@ -44,6 +44,21 @@ class Maps:
     blur: Floats
     busy: Floats
     """The background is not plain."""
+
+    @cached_property
+    def colors(self) -> Image:
+        """Of each cell."""
+        return resized(self.seen, (self.cover.shape[1], self.cover.shape[0]))
+
+    def with_second_look(self) -> "Maps":
+        """The mean with what the network makes of it upside down, where it slips elsewhere."""
+        turned = Maps(
+            self.seen, self.window, *_said_of(self.seen[::-1, ::-1].copy())[:, ::-1, ::-1]
+        )
+        turned = replace(turned, right=-turned.right, down=-turned.down)
+        names = [one.name for one in fields(self)][2:]
+        means = ((getattr(self, name) + getattr(turned, name)) / 2 for name in names)
+        return Maps(self.seen, self.window, *means)
 
     @property
     def cell_size(self) -> Doubles:
@@ -75,16 +90,20 @@ def maps_of(image: Image, zoom: float, window: Rectangle | None = None) -> Maps:
         seen = np.asarray(cv2.resize(part, (width, height), interpolation=cv2.INTER_CUBIC))
     else:
         seen = np.ascontiguousarray(resized(part, (width, height)))
-    colors = resized(seen, (width // CELL_PIXELS, height // CELL_PIXELS))
+    return Maps(seen, window, *_said_of(seen))
+
+
+def _said_of(seen: Image) -> Floats:
+    width, height = size_of(seen)
     if max(width, height) < _SMALL_PIXELS:
-        return Maps(colors, window, *_with_surroundings(seen))
+        return _with_surroundings(seen)
     step = _SIDE_STEP_PIXELS * max(4, _STRIP_PIXELS // width // _SIDE_STEP_PIXELS)
     strips = []
     for start in range(0, height, step):
         first = max(0, start - _OVERLAP_PIXELS)
         said = _run(seen[first : start + step + _OVERLAP_PIXELS])
         strips.append(said[:, (start - first) // CELL_PIXELS :][:, : step // CELL_PIXELS])
-    return Maps(colors, window, *np.concatenate(strips, axis=1))
+    return np.concatenate(strips, axis=1)
 
 
 def _with_surroundings(seen: Image) -> Floats:

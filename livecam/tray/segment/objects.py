@@ -16,7 +16,7 @@ from livecam.tray.segment.instances import Instances, instances_in
 from livecam.tray.segment.network import Maps, maps_of
 from livecam.tray.segment.outlines import blobs_of
 from livecam.tray.segment.pairs import with_pairs_parted
-from livecam.tray.segment.silhouettes import parted, silhouettes_in
+from livecam.tray.segment.silhouettes import cards_among, parted, silhouettes_in
 
 LEAST_AREA_PIXELS = 12
 MOST_OBJECTS = 20_000
@@ -29,7 +29,7 @@ _LEAST_SIDE_PIXELS = 48
 # The widths at which the network sees objects well, the best, and the least that will do.
 _GOOD_WIDTH_PIXELS, _BEST_WIDTH_PIXELS, _LEAST_WIDTH_PIXELS = (15, 34), 23, 10
 # What takes about half a second, and the most that is ever looked at.
-_QUICK_PIXELS, _MOST_PIXELS, _MOST_ZOOM = 1_300_000, 12_000_000, 3.0
+_QUICK_PIXELS, _MOST_PIXELS, _MOST_ZOOM = 1_200_000, 12_000_000, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,8 @@ def segment(image: Image) -> Segmentation:
     overview, is_coin = with_coins(_from_further_away(image, overview))
     others = rulers_and_labels(overview.maps)
     found = _closer_look(image, overview, ~is_coin & ~are_within(overview.places, others))
+    if found.near_misses and np.prod(size_of(found.maps.seen)) < 1.2 * _QUICK_PIXELS:
+        found = instances_in(found.maps.with_second_look())
     found = with_pairs_parted(found)
     if len(found) > MOST_OBJECTS:
         raise SourceError(f"past the limit of {MOST_OBJECTS} objects")
@@ -68,10 +70,13 @@ def segment(image: Image) -> Segmentation:
     doubt = doubt_about(found, counts)
     if silhouettes:
         places = np.array([np.add(one.centre, (one.left, one.top)) for one in silhouettes])
-        own = list(compress(silhouettes, ~are_aside(places, overview.maps)))
+        cards = cards_among(silhouettes)
+        others = cards + [one for one in others if not are_within(one.mean(axis=0)[None], cards)[0]]
+        is_aside = are_aside(places, overview.maps) | are_within(places, cards)
+        own = list(compress(silhouettes, ~is_aside))
         if not own:  # What lies alone is what there is to count.
-            return Segmentation(_tidied(parted(silhouettes, [], [], image.shape)))
-        kept = parted(own, kept, found.scores[counts].tolist(), image.shape)
+            return Segmentation(_tidied(parted(silhouettes, [], [], image)))
+        kept = parted(own, kept, found.scores[counts].tolist(), image)
         if len(kept) == len(own) and doubt != Doubt.BLUR:
             doubt = None
     outlined = blobs_of(overview, image) if is_coin.any() and found is not overview else blobs
@@ -119,9 +124,9 @@ def _closer_look(image: Image, overview: Instances, chosen: np.ndarray) -> Insta
     window = boxes.pixel_box(reach, size_of(image))
     pixels = boxes.area(np.array(window, float))
     affordable = max((_QUICK_PIXELS / pixels) ** 0.5, _LEAST_WIDTH_PIXELS / width)
-    # Enlarging adds blur and no detail, so it goes only as far as is needed.
-    best = max(min(1.0, _BEST_WIDTH_PIXELS / width), _GOOD_WIDTH_PIXELS[0] / width)
-    chosen_zoom = min(best, affordable, _MOST_ZOOM, (_MOST_PIXELS / pixels) ** 0.5)
+    chosen_zoom = min(
+        _BEST_WIDTH_PIXELS / width, affordable, _MOST_ZOOM, (_MOST_PIXELS / pixels) ** 0.5
+    )
     return instances_in(maps_of(image, chosen_zoom, window))
 
 

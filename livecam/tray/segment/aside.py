@@ -16,6 +16,9 @@ _DISC_SHARE = 0.8
 # The odds of a coin rise by this much for each factor of e by which its area differs from the
 # usual object's, counted from a difference that seeds of one kind seldom reach.
 _ODDS_PER_LOG_AREA, _USUAL_LOG_AREA = 6.0, 0.5
+_SURE_ODDS = 2.0
+# An embossed mark is this many times as large as the objects, with this part of their contrast.
+_MARK_AREA_FACTOR, _MARK_CONTRAST_SHARE = 2.0, 0.2
 _LEAST_CELLS = 60
 # A ruler or a card is nearly a rectangle, and the network is sure of most of it.
 _RECTANGLE_SHARE, _LEAST_CHANCE, _EDGE_SHARE = 0.6, 0.85, 0.25
@@ -31,15 +34,32 @@ def with_coins(found: Instances) -> tuple[Instances, NDArray[np.bool_]]:
             groups[parts] = parts[0]
     found = found.joined(groups)
     odds = found.mean_of(found.maps.coin)
-    if len(found) < 2 or np.count_nonzero(odds > 0) > MOST_COINS + len(found) / 10:
+    if len(found) < 2 or np.count_nonzero(odds > _SURE_ODDS) > MOST_COINS:
         return found, np.zeros(len(found), np.bool_)
     usual = np.median(found.areas[odds <= np.median(odds)])
     unlikeness = np.log(found.areas / usual).clip(-0.6, 1.0)
+    odds -= max(0.0, np.quantile(odds, 0.4, method="lower"))  # Some seeds look like metal too.
     odds += _ODDS_PER_LOG_AREA * (np.abs(unlikeness) - _USUAL_LOG_AREA)
     is_coin = np.zeros(len(found), np.bool_)
     for index in np.argsort(-odds)[: min(MOST_COINS, len(found) // 2)]:
         is_coin[index] = odds[index] > 0 and _is_disc(Blob.cut(found.labels == index + 1))
     return found, is_coin
+
+
+def without_marks(found: Instances) -> Instances:
+    """A plate's embossed stamp has the colour of what is around it."""
+    if len(found) < 3:
+        return found
+    maps = found.maps
+    is_large = found.areas > _MARK_AREA_FACTOR * np.median(found.areas)
+    if not is_large.any():
+        return found
+    ground = (maps.cover < 0).astype(np.float32)
+    side = 2 * int(np.sqrt(found.areas.max())) + 1
+    around = cv2.blur(maps.colors * ground[..., None], (side, side))
+    around = around / (cv2.blur(ground, (side, side))[..., None] + 1e-6)
+    contrast = found.mean_of(np.abs(maps.colors - around).max(axis=2))
+    return found.only(~is_large | (contrast > _MARK_CONTRAST_SHARE * np.median(contrast)))
 
 
 def rulers_and_labels(maps: Maps) -> list[Doubles]:

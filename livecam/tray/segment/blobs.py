@@ -71,6 +71,10 @@ class Blob:
         """Every pixel of the outer edge, in order, within `mask`."""
         return max(self.contours[0], key=lambda c: (cv2.contourArea(c), len(c)))
 
+    def convex(self) -> "Blob":
+        mask = cv2.fillConvexPoly(self.mask.copy(), self.hull, 1)
+        return Blob(self.left, self.top, np.asarray(mask))
+
     def outline_at(self, zoom: float) -> Doubles:
         """Rows of x and y, in a picture that is this many times as large as its own."""
         corner = self.left + 0.5, self.top + 0.5

@@ -64,6 +64,12 @@ class Instances:
         weights = self.areas[chosen] * self.scores[chosen] ** 2
         return float(np.quantile(self.widths[chosen], 0.3, weights=weights, method="inverted_cdf"))
 
+    def only(self, chosen: NDArray[np.bool_]) -> "Instances":
+        labels = np.append(0, np.where(chosen, chosen.cumsum(), 0)).astype(np.int32)[self.labels]
+        return replace(
+            self, labels=labels, middles=self.middles[chosen], scores=self.scores[chosen]
+        )
+
     def joined(self, groups: Labels) -> "Instances":
         """`groups` has a number for each object. Those with the same become the surest of them."""
         _, first, owners = np.unique(groups, return_index=True, return_inverse=True)

@@ -9,7 +9,7 @@ from livecam.errors import SourceError
 from livecam.imaging import boxes
 from livecam.imaging.images import Doubles, Image, size_of
 from livecam.tray.segment import drawings
-from livecam.tray.segment.aside import are_within, rulers_and_labels, with_coins
+from livecam.tray.segment.aside import are_within, rulers_and_labels, with_coins, without_marks
 from livecam.tray.segment.blobs import Blob, usual_area
 from livecam.tray.segment.doubts import Doubt, doubt_about
 from livecam.tray.segment.instances import Instances, instances_in
@@ -49,12 +49,12 @@ def segment(image: Image) -> Segmentation:
     is_beside_seeds = np.count_nonzero(overview.scores > 0.7) > len(strokes) / 2 + 1
     if drawings.is_drawing(strokes) and not is_beside_seeds:
         return Segmentation(_tidied(drawings.drawn_shapes(strokes)))
-    overview, is_coin = with_coins(_from_further_away(image, overview))
+    overview, is_coin = with_coins(without_marks(_from_further_away(image, overview)))
     others = rulers_and_labels(overview.maps)
     found = _closer_look(image, overview, ~is_coin & ~are_within(overview.places, others))
     if found.near_misses and np.prod(size_of(found.maps.seen)) < 1.2 * _QUICK_PIXELS:
         found = instances_in(found.maps.with_second_look())
-    found = with_pairs_parted(found)
+    found = with_pairs_parted(without_marks(found))
     if len(found) > MOST_OBJECTS:
         raise SourceError(f"past the limit of {MOST_OBJECTS} objects")
 
@@ -80,7 +80,7 @@ def segment(image: Image) -> Segmentation:
         if len(kept) == len(own) and doubt != Doubt.BLUR:
             doubt = None
     outlined = blobs_of(overview, image) if is_coin.any() and found is not overview else blobs
-    coins = list(filter(None, compress(outlined, is_coin)))
+    coins = [blob.convex() for blob in compress(outlined, is_coin) if blob]
     return Segmentation(_tidied(kept), coins, others, doubt)
 
 

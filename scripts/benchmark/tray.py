@@ -11,6 +11,11 @@ from livecam.cli.console import print_table
 from scripts.benchmark import tools
 from scripts.reference import data_folder
 
+RICE = "grains/rice_scattered/rice_{}.jpg".format
+PICTURES = (
+    *((RICE(114), 1), (RICE(205), 1), (RICE(114), 4)),
+    *(("trays/soybeans_04.jpg", 2.23), ("trays/sorghum_24.jpg", 2.92)),
+)
 PROPERTIES = "area", "perimeter", "axis_major_length", "axis_minor_length", "area_convex", "extent"
 
 
@@ -32,9 +37,8 @@ def scikit_image(image: np.ndarray) -> int:
 
 def measure() -> None:
     rows = []
-    for name, zoom in (("rice_114", 1), ("rice_205", 1), ("rice_114", 4)):
-        image = cv2.imread(str(data_folder() / f"grains/rice_scattered/{name}.jpg"))
-        image = cv2.resize(image, None, fx=zoom, fy=zoom)
+    for name, zoom in PICTURES:
+        image = cv2.resize(cv2.imread(str(data_folder() / name)), None, fx=zoom, fy=zoom)
         cells = (
             f"{way(image)} in {tools.best_milliseconds(way, image):.0f} ms"
             for way in (ours, scikit_image)

@@ -10,7 +10,7 @@ import numpy as np
 from livecam.errors import SourceError
 from livecam.imaging.images import Doubles
 from livecam.tray.learn import learners
-from livecam.tray.learn.learners import Targets, one_blas_thread
+from livecam.tray.learn.learners import Targets
 from livecam.tray.learn.samples import Samples
 from livecam.tray.measure import descriptors
 from livecam.tray.model import Classifier
@@ -75,8 +75,7 @@ def grouped(samples: Samples, counts: Iterable[int]) -> Grouping:
     found = {}
     silhouettes = {}
     for count in (count for count in wanted if count < distinct):
-        with one_blas_thread:  # KMeans sets that itself, but not safely beside another thread.
-            found[count] = KMeans(count, n_init=10, random_state=0).fit_predict(standard)
+        found[count] = KMeans(count, n_init=10, random_state=0).fit_predict(standard)
         labels = found[count][some]
         several = len(set(labels)) > 1
         silhouettes[count] = 0.0

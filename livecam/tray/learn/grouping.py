@@ -11,6 +11,7 @@ from livecam.files.targets import Target, check_targets, make_folder
 from livecam.options import GroupOptions, PathLike
 from livecam.options.keywords import GroupKeywords
 from livecam.tray.learn.clustering import Grouping, centroid_classifier, grouped
+from livecam.tray.learn.learners import one_blas_thread
 from livecam.tray.learn.report import groups_page
 from livecam.tray.learn.samples import read_samples
 from livecam.tray.learn.training import with_and_without_sizes
@@ -39,7 +40,8 @@ def group(
     files = _files_to_write(output, options.save_model)
     check_targets(files.values(), options.force, map(Path, inputs))
     samples = read_samples(inputs, families, options).of_families(families)
-    with ExitStack() as stack:
+    # scikit-learn limits the threads itself, but not safely beside another thread.
+    with one_blas_thread(), ExitStack() as stack:
         if TABLE in files:
             make_folder(files[TABLE].parent)
         targets = {

@@ -1,6 +1,9 @@
 """Fitting classifiers with scikit-learn, and taking out their arrays."""
 
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import combinations
 from typing import Any
 
@@ -15,7 +18,7 @@ from livecam.tray.measure import descriptors
 from livecam.tray.model import Classifier, squared_distances
 
 Targets = NDArray[np.int64]
-one_blas_thread = SharedSetting(lambda: threadpool_limits(1, "blas"))
+_BLAS_TURN = threading.RLock()
 
 SVM = "svm"
 NETWORK = "network"
@@ -44,6 +47,13 @@ def standardising(names: list[str], features: Doubles, floor: float = 1.0) -> Ar
     least = [_LEAST_SPREAD.get(descriptors.FAMILY_OF.get(name, ""), 0) for name in names]
     scale = np.maximum(features.std(axis=0), floor * np.array(least))
     return {"mean": features.mean(axis=0), "scale": np.where(scale > 0, scale, 1)}
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Callers take turns, since only the thread that has set a limit can lift it."""
+    with _BLAS_TURN, threadpool_limits(1, "blas"):
+        yield
 
 
 def fit(

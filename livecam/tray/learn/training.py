@@ -166,7 +166,7 @@ class _TrainingSet:
         # Folds run side by side, where BLAS's own threads would spin against each other.
         with (
             progress("Validating", len(splits)) as advance,
-            learners.one_blas_thread,
+            learners.one_blas_thread(),
             learners.expected_warnings,
         ):
             answers = parallel_map(lambda split: self._answers(split, learner), splits)

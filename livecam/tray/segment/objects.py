@@ -74,7 +74,7 @@ def segment(image: Image) -> Segmentation:
         others = cards + [one for one in others if not are_within(one.mean(axis=0)[None], cards)[0]]
         is_aside = are_aside(places, overview.maps) | are_within(places, cards)
         own = list(compress(silhouettes, ~is_aside))
-        if not own:  # What lies alone is what there is to count.
+        if not (own and kept):  # What lies alone is what there is to count.
             return Segmentation(_tidied(parted(silhouettes, [], [], image)))
         kept = parted(own, kept, found.scores[counts].tolist(), image)
         if len(kept) == len(own) and doubt != Doubt.BLUR:

@@ -56,7 +56,7 @@ def pages(folder: Path) -> None:
 def week(folder: Path) -> None:
     megabytes = {}
     with publishing.open_folder(folder, force=False) as store:
-        for sink in season.record(store, 7 * DAY, every=300):
+        for sink in season.record(store, 7 * DAY, every=900):
             if (day := int(sink.log.now // DAY)) not in megabytes:
                 megabytes[day] = f"{tools.megabytes(psutil.Process()):.0f}"
         count = len(publishing.rows_of(store))

@@ -43,7 +43,7 @@ def test_a_quiet_scene_is_hardly_decoded_and_what_comes_into_it_is_seen(monkeypa
     with opened as source:
         frames = list(source)
     assert 1 in [number_on(frame.image) for frame in frames]
-    assert len(packets) < 60
+    assert len(packets) < 0.8 * len(images)
     steps = [after.time - before.time - after.still_for for before, after in pairwise(frames)]
     assert max(steps) < 0.5
 

@@ -11,7 +11,7 @@ from livecam.tray.segment.necks import parted_at_necks
 
 _FLAT_LEVELS, _UNEVEN_SHARE = 8, 0.02
 _LEAST_CONTRAST_LEVELS = 30
-_SAMPLE_PIXELS = 256
+_SAMPLE_PIXELS, _SMOOTHED_FROM_PIXELS = 256, 320
 # The network's pieces stand for a silhouette if it is this sure of them.
 _SURE_SCORE = 0.65
 _LEAST_COVERED_SHARE = 0.6
@@ -30,6 +30,8 @@ def silhouettes_in(image: Image, least_area: int) -> list[Blob] | None:
         return None
     blue, green, red = cv2.split(cv2.absdiff(image, (*ground.tolist(), 0)))  # type: ignore[call-overload]
     contrast = cv2.max(cv2.max(blue, green), red)
+    if max(image.shape) > _SMOOTHED_FROM_PIXELS:  # Video and JPEG keep colour in coarser steps.
+        contrast = cv2.GaussianBlur(contrast, (3, 3), 0)
     # An edge lies where the contrast is half of what it is close by.
     peaks = np.asarray(cv2.dilate(contrast, np.ones((5, 5), np.uint8)), np.uint8)
     level = np.maximum(peaks >> 1, _LEAST_CONTRAST_LEVELS)

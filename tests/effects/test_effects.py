@@ -59,15 +59,16 @@ def test_effects_are_recorded_where_they_belong(mirror):
 
 def test_keys_switch_effects_in_the_window(desktop):
     cv2.imwrite("in.png", rectangle())
+    # Below these rows, a notice may be shown.
     with running("run", "in.png", "--detector", "off", "--style", "plain", "--no-hud"):
         plain = wait_for(
-            lambda: desktop.picture()[150, 150, 0] == 140 and [desktop.picture()[:300]]
+            lambda: desktop.picture()[150, 150, 0] == 140 and [desktop.picture()[:270]]
         )[0]
         for key in "ect":
             desktop.press(key)
-            wait_for(lambda: squared_error(desktop.picture()[:300], plain) > 1)
+            wait_for(lambda: squared_error(desktop.picture()[:270], plain) > 1)
             desktop.press(key)
-            wait_for(lambda: squared_error(desktop.picture()[:300], plain) == 0)
+            wait_for(lambda: squared_error(desktop.picture()[:270], plain) == 0)
 
 
 def test_the_faces_of_the_reference_pictures_are_counted(data):

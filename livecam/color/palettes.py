@@ -76,7 +76,7 @@ def fit_palette(image: Image, count: int, options: PaletteOptions) -> Colors:
     if len(own) <= count:
         return by_lightness(own)
     work = downsampled(image, options)
-    centers = fit_centers(sampled(work, options), count, options)
+    centers = fit_centers(kmeans.sorted_by_color(sampled(work, options)), count, options)
     palette = np.rint(centers).clip(0, 255).astype(np.uint8)
     if options.method == Method.KMEANS:
         palette = _polished(work, palette, min(_POLISH_STEPS, options.max_iter - 1))

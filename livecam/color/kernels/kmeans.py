@@ -4,22 +4,28 @@ A batch is float32, 3 x n, so that loops over its pixels vectorise. Centroids ar
 marked `fixed` attract pixels but never move.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from livecam.color.kernels import simd
+from livecam.color.kernels.candidates import cost_table, find_candidates
 from livecam.imaging.images import Doubles, Floats, Image
-from livecam.runtime.jit import kernel
+from livecam.runtime.jit import inlined, kernel
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.int32]
 
 LARGEST_BATCH = 1 << 16
 """Sums of this many bytes are exact in float32."""
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_SCATTER_Y, _SCATTER_X = np.uint32(0x9E3779B9), np.uint32(0xC13FA9A9)
 _SEARCH_STRIDE = 256
 _FAR = np.float32(1e9)
-_BLOCK = simd.ROWS * simd.COLUMNS
+_BLOCK = 32
+_load, _load_four = simd.loader(_BLOCK), simd.loader(4)
+# Up to this many, trying all is quicker than ruling some out.
+FEW_CENTROIDS = 24
 
 
 @kernel
@@ -33,18 +39,17 @@ def sample_batch(image: Image, work_size: int, count: int, uniforms: Floats) -> 
     rows, columns = max(1, int(height / step)), max(1, int(width / step))
     count = min(count, rows * columns)
     down, across = height / rows, width / columns
-    stretch = rows * columns / count
+    stretch, per_row = rows * columns / count, 1 / columns
     offsets = np.empty(count, np.uint64)
-    for i in range(count):
-        cell = min(int((i + np.float64(uniforms[i])) * stretch), rows * columns - 1)
-        row = int((cell + 0.5) / columns)
+    for i in range(count):  # In 32 bits, which AVX2 converts many at a time.
+        cell = np.int32(min((np.int32(i) + np.float64(uniforms[i])) * stretch, rows * columns - 1))
+        row = np.int32((cell + 0.5) * per_row)
         # Each cell has its own pixel, so that a line one pixel thin is not missed altogether.
-        scatter = np.uint64(cell) * _GOLDEN
-        within_y = (scatter >> np.uint64(48)) / 65536
-        within_x = (scatter >> np.uint64(32) & np.uint64(65535)) / 65536
-        y = int((row + within_y) * down)
-        x = int((cell - row * columns + within_x) * across)
-        offsets[i] = 3 * (min(y, height - 1) * width + min(x, width - 1))
+        within_y = np.uint16(np.uint32(cell) * _SCATTER_Y >> np.uint32(16)) / 65536
+        within_x = np.uint16(np.uint32(cell) * _SCATTER_X >> np.uint32(16)) / 65536
+        y = np.int32(min((row + within_y) * down, height - 1))
+        x = np.int32(min((np.int32(cell - row * columns) + within_x) * across, width - 1))
+        offsets[i] = 3 * (np.int64(y) * np.int32(width) + x)
     values = image.reshape(-1)
     batch = np.empty((3, count), np.float32)
     for i in range(count):  # A loop this short keeps many cache misses in flight.
@@ -62,38 +67,97 @@ def thinned(batch: Floats, count: int) -> Floats:
 
 
 @kernel
-def assign(batch: Floats, centroids: Floats) -> tuple[Indices, Floats, Floats]:
-    """Each pixel's nearest centroid, and its squared distances to the nearest and the next."""
+def sorted_by_color(batch: Floats) -> Floats:
+    """Along a Z-order curve. Neighbours then have few candidates, so `assign` is much quicker."""
     count = batch.shape[1]
-    if count < _BLOCK:
-        few = batch
-        batch = np.zeros((3, _BLOCK), np.float32)
+    keys = np.zeros(count, np.uint16)
+    for axis in range(3):
+        for i in range(count):
+            level = np.int32(batch[axis, i])
+            keys[i] |= (level >> 4 & 1 | level >> 2 & 8 | level & 64 | level << 2 & 512) << axis
+    starts = np.zeros(4097, np.uint32)
+    for key in keys:
+        starts[key + 1] += 1
+    for i in range(4096):
+        starts[i + 1] += starts[i]
+    result = np.empty_like(batch)
+    for i in range(count):
+        place = starts[keys[i]]
+        starts[keys[i]] = place + 1
         for axis in range(3):
-            for i in range(count):
-                batch[axis, i] = few[axis, i]
+            result[axis, place] = batch[axis, i]
+    return result
+
+
+@inlined
+def _at_least_a_block(batch: Floats) -> Floats:
+    if batch.shape[1] >= _BLOCK:
+        return batch
+    padded = np.zeros((3, _BLOCK), np.float32)
+    for axis in range(3):
+        for i in range(batch.shape[1]):
+            padded[axis, i] = batch[axis, i]
+    return padded
+
+
+@inlined
+def _block_at(batch: Floats, at: int) -> tuple[Any, Any, Any]:
     width = batch.shape[1]
-    one = np.float32(1)
-    labels = np.empty(width, np.int32)
-    nearest, second = np.empty(width, np.float32), np.empty(width, np.float32)
+    return _load(batch, at), _load(batch, width + at), _load(batch, 2 * width + at)
+
+
+@inlined
+def _distances(block: tuple[Any, Any, Any], centroids: Floats, label: Any) -> Any:
+    blue, green = block[0] - centroids[label, 0], block[1] - centroids[label, 1]
+    red = block[2] - centroids[label, 2]
+    return blue * blue + green * green + red * red
+
+
+@kernel
+def assign(batch: Floats, centroids: Floats) -> tuple[Indices, Floats]:
+    """Each pixel's nearest centroid, and its squared distance to that."""
+    count = batch.shape[1]
+    batch = _at_least_a_block(batch)
+    width = batch.shape[1]
+    labels, nearest = np.empty(width, np.int32), np.empty(width, np.float32)
+    table = cost_table(centroids)
+    candidates, rivals = np.arange(len(centroids)).astype(np.uint8), len(centroids)
     for start in range(0, width, _BLOCK):
         at = min(start, width - _BLOCK)
-        blue, green = simd.load_float_block(batch, at), simd.load_float_block(batch, width + at)
-        red = simd.load_float_block(batch, 2 * width + at)
-        owner = simd.block_of(np.int32(0))
-        best = runner_up = simd.block_of(_FAR)
+        block = blue, green, red = _block_at(batch, at)
+        if len(centroids) > FEW_CENTROIDS:
+            low = simd.smallest(blue), simd.smallest(green), simd.smallest(red)
+            high = simd.largest(blue), simd.largest(green), simd.largest(red)
+            rivals = find_candidates(table, low, high, 0, candidates)
+        owner = simd.full_like(blue, np.int32(0))
+        best = simd.full_like(blue, _FAR)
+        for place in range(rivals):
+            label = candidates[np.uint64(place)]
+            distance = _distances(block, centroids, label)
+            owner = simd.where(distance < best, np.int32(label), owner)
+            best = simd.minimum(distance, best)
+        simd.store(labels, at, owner)
+        simd.store(nearest, at, best)
+    return labels[:count], nearest[:count]
+
+
+@kernel
+def second_distances(batch: Floats, centroids: Floats) -> Floats:
+    """Each pixel's squared distance to its second nearest centroid."""
+    count = batch.shape[1]
+    batch = _at_least_a_block(batch)
+    width = batch.shape[1]
+    second = np.empty(width, np.float32)
+    for start in range(0, width, _BLOCK):
+        at = min(start, width - _BLOCK)
+        block = _block_at(batch, at)
+        best = runner_up = simd.full_like(block[0], _FAR)
         for label in range(len(centroids)):
-            b = simd.multiply_add(blue, one, -centroids[label, 0])
-            g = simd.multiply_add(green, one, -centroids[label, 1])
-            r = simd.multiply_add(red, one, -centroids[label, 2])
-            distance = simd.multiply_add(b, b, np.float32(0))
-            distance = simd.multiply_add(r, r, simd.multiply_add(g, g, distance))
-            owner = simd.if_greater(best, distance, np.int32(label), owner)
+            distance = _distances(block, centroids, label)
             runner_up = simd.minimum(runner_up, simd.maximum(distance, best))
             best = simd.minimum(distance, best)
-        simd.store_block(labels, at, owner)
-        simd.store_block(nearest, at, best)
-        simd.store_block(second, at, runner_up)
-    return labels[:count], nearest[:count], second[:count]
+        simd.store(second, at, runner_up)
+    return second[:count]
 
 
 @kernel
@@ -105,18 +169,34 @@ def total(distances: Floats) -> float:
 
 
 @kernel
+def error_and_shares(batch: Floats, centroids: Floats) -> tuple[float, Doubles]:
+    """The mean squared distance, and each centroid's part of the pixels."""
+    labels, distances = assign(batch, centroids)
+    # Neighbours often share a label; in separate tables they need not wait for each other.
+    counts = np.zeros((4, len(centroids)), np.int32)
+    for i in range(len(labels)):
+        counts[i & 3, np.uint32(labels[i])] += 1
+    shares = np.empty(len(centroids))
+    for j in range(len(centroids)):
+        shares[j] = (counts[0, j] + counts[1, j] + counts[2, j] + counts[3, j]) / len(labels)
+    return total(distances) / len(labels), shares
+
+
+@kernel
 def update(
     batch: Floats, labels: Indices, fixed: Flags, centroids_io: Floats, counts_io: Doubles
 ) -> None:
     """The mini-batch step: move each centroid to the mean of its past count and its new pixels."""
-    sums = np.zeros((len(centroids_io), 4), np.float32)  # Whole numbers below 2^24: exact.
+    # Whole numbers below 2^24 are exact. There are four tables, as in `error_and_shares`.
+    tables = np.zeros((len(centroids_io), 4, 4), np.float32)
     for i in range(len(labels)):
-        label = np.uint64(labels[i])
-        sums[label, 0] += batch[0, i]
-        sums[label, 1] += batch[1, i]
-        sums[label, 2] += batch[2, i]
-        sums[label, 3] += np.float32(1)
+        at = 16 * labels[i] + 4 * (i & 3)
+        pixel = simd.four(batch[0, i], batch[1, i], batch[2, i], np.float32(1))
+        simd.store(tables, at, _load_four(tables, at) + pixel)
+    sums = np.zeros((len(centroids_io), 4), np.float32)
     for j in range(len(centroids_io)):
+        for at in range(16 * j, 16 * j + 16, 4):
+            simd.store(sums, 4 * j, _load_four(sums, 4 * j) + _load_four(tables, at))
         past = counts_io[j]
         counts_io[j] = counts_io[j] + sums[j, 3]
         if sums[j, 3] > 0 and not fixed[j]:
@@ -130,11 +210,11 @@ def converge(
     batch: Floats, fixed: Flags, max_steps: int, tolerance: float, centroids_io: Floats
 ) -> float:
     """Lloyd's steps until one gains less than `tolerance` of the error, which is returned."""
-    labels, nearest, _ = assign(batch, centroids_io)
+    labels, nearest = assign(batch, centroids_io)
     error = total(nearest)
     for _step in range(max_steps):
         update(batch, labels, fixed, centroids_io, np.zeros(len(centroids_io)))
-        labels, nearest, _ = assign(batch, centroids_io)
+        labels, nearest = assign(batch, centroids_io)
         before = error
         error = total(nearest)
         if before - error <= tolerance * error:
@@ -208,7 +288,8 @@ def _seed(
 def relocate(batch: Floats, uniforms: Floats, fixed: Flags, centroids_io: Floats) -> None:
     """Move a centroid that is little missed to where the error is high: a way out of a local
     minimum. `uniforms` has a row for each centroid."""
-    labels, nearest, second = assign(batch, centroids_io)
+    labels, nearest = assign(batch, centroids_io)
+    second = second_distances(batch, centroids_io)
     missed = np.zeros(len(centroids_io))
     for i in range(len(labels)):
         missed[np.uint64(labels[i])] += second[i] - nearest[i]

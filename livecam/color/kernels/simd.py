@@ -1,55 +1,40 @@
-"""Many pixels at a time: the vector operations that numba does not find by itself.
+"""Vectors for kernels, where numba does not find them by itself.
 
-They are LLVM vectors, which LLVM lowers to AVX-512, AVX2, SSE or NEON. A *word* is a
-pixel in 32 bits: blue, green, red, and a label in the top byte. A *block* is ROWS rows of COLUMNS
-pixels. Scalars are broadcast, as in numpy. Offsets are not checked.
+They are LLVM vectors, which LLVM lowers to AVX-512, AVX2, SSE or NEON. Operators work on each
+lane, and a scalar on their right is broadcast, as in numpy. Offsets are not checked.
 
 numba's cache watches only a kernel's own file: clear it after changing this one.
 """
 
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
-from numba import config, types
-from numba.core import cgutils, codegen
-from numba.extending import intrinsic, models, register_model
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
 
-COLUMNS = 16
-# Several rows at once hide the latency of each comparison.
-ROWS = 4
-
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-_NATIVE_WORDS = 8
-_PAIR_INSTRUCTION = None
-if "+avx512bw" in _FEATURES:
-    _NATIVE_WORDS = 16
-    _PAIR_INSTRUCTION = "llvm.x86.avx512.pmaddw.d.512"
-elif "+avx2" in _FEATURES:
-    _PAIR_INSTRUCTION = "llvm.x86.avx2.pmadd.wd"
-_BYTE = ir.IntType(8)
-_INT = ir.IntType(32)
-_LONG = ir.IntType(64)
-_FLOAT = ir.FloatType()
+BYTE, SHORT, INT, LONG = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+FLOAT = ir.FloatType()
+# Bytes are unsigned, and wider integers are signed.
+_ELEMENTS = {types.uint8: BYTE, types.int32: INT, types.float32: FLOAT}
 
 
 class Vector(types.Type):
     def __init__(self, element: Any, count: int) -> None:
-        self.vector = ir.VectorType(element, count)
+        self.element = element
+        self.count = count
         super().__init__(f"Vector({element}, {count})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Vector) -> None:
-        super().__init__(manager, kind, kind.vector)
+        super().__init__(manager, kind, ir.VectorType(kind.element, kind.count))
 
 
-WORD_BLOCK, FLOAT_BLOCK = Vector(_INT, ROWS * COLUMNS), Vector(_FLOAT, ROWS * COLUMNS)
-FLOAT_ROW = Vector(_FLOAT, COLUMNS)
-
-
-def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
+def operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
     """Turn `emit(builder, *values)` into a numba function. Arrays arrive as their data pointer.
 
     `result` is a numba type, or a function from the argument types to one.
@@ -77,265 +62,179 @@ def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
     return decorate
 
 
-def _shuffle(builder: Any, vector: Any, order: Iterable[int], second: Any = None) -> Any:
+def shuffled(builder: Any, vector: Any, order: Iterable[int], second: Any = None) -> Any:
     """Indices past the end of `vector` select from `second`, or zero."""
     indices = list(order)
-    mask = ir.Constant(ir.VectorType(_INT, len(indices)), indices)
+    mask = ir.Constant(ir.VectorType(INT, len(indices)), indices)
     return builder.shuffle_vector(vector, second or ir.Constant(vector.type, None), mask)
 
 
-def _broadcast(builder: Any, value: Any, count: int) -> Any:
-    if isinstance(value.type, ir.VectorType):
-        return value
-    single = builder.insert_element(ir.Constant(ir.VectorType(value.type, 1), None), value, _INT(0))
-    return _shuffle(builder, single, [0] * count)
-
-
-def _pointer(builder: Any, data: Any, offset: Any, length: int, skip: int = 0) -> Any:
-    start = builder.gep(data, [builder.add(offset, _LONG(skip))])
-    return builder.bitcast(start, ir.VectorType(data.type.pointee, length).as_pointer())
-
-
-def _row_offsets(builder: Any, offset: Any, stride: Any) -> list[Any]:
-    return [builder.add(offset, builder.mul(stride, _LONG(row))) for row in range(ROWS)]
-
-
-def _joined(builder: Any, parts: list[Any]) -> Any:
+def joined(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
         both = range(2 * parts[0].type.count)
         parts = [
-            _shuffle(builder, a, both, b) for a, b in zip(parts[::2], parts[1::2], strict=True)
+            shuffled(builder, a, both, b) for a, b in zip(parts[::2], parts[1::2], strict=True)
         ]
     return parts[0]
 
 
-def _row_bytes(builder: Any, words: Any, row: int) -> Any:
-    return _as_bytes(builder, _shuffle(builder, words, range(row * COLUMNS, (row + 1) * COLUMNS)))
+def broadcast(builder: Any, value: Any, kind: Any) -> Any:
+    """A scalar in each lane of a vector type. A wider scalar is narrowed."""
+    if isinstance(value.type, ir.VectorType):
+        return value
+    narrow = builder.fptrunc if kind.element == FLOAT else builder.trunc
+    single = ir.Constant(ir.VectorType(kind.element, 1), None)
+    single = builder.insert_element(single, narrow(value, kind.element), INT(0))
+    return shuffled(builder, single, [0] * kind.count)
 
 
-def _as_bytes(builder: Any, words: Any) -> Any:
-    return builder.bitcast(words, ir.VectorType(_BYTE, 4 * words.type.count))
+def address(builder: Any, data: Any, offset: Any, count: int, skip: int = 0) -> Any:
+    start = builder.gep(data, [builder.add(offset, LONG(skip))])
+    return builder.bitcast(start, ir.VectorType(data.type.pointee, count).as_pointer())
 
 
-def _bytewise(builder: Any, comparison: str, first: Any, second: Any) -> Any:
-    a, b = _as_bytes(builder, first), _as_bytes(builder, second)
-    return builder.bitcast(
-        builder.select(builder.icmp_unsigned(comparison, a, b), a, b), first.type
-    )
+def loader(count: int) -> Any:
+    """Makes `load(array, offset)`, which reads `count` values."""
 
+    @operation(lambda array, _: Vector(_ELEMENTS[array.dtype], count))
+    def load(builder: Any, data: Any, offset: Any) -> Any:
+        return builder.load(address(builder, data, offset, count), align=1)
 
-def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    while (count := vector.type.count) > 1:
-        halves = range(count // 2), range(count // 2, count)
-        vector = combine(*(_shuffle(builder, vector, half) for half in halves))
-    return builder.extract_element(vector, _INT(0))
+    return load
 
 
-def _exceeds(builder: Any, first: Any, second: Any) -> Any:
-    compare = builder.icmp_signed if first.type.element == _INT else builder.fcmp_ordered
-    return compare(">", first, second)
+@operation(types.void)
+def store(builder: Any, data: Any, offset: Any, values: Any) -> None:
+    """Integers that go into an array of bytes leave their lowest byte."""
+    target = address(builder, data, offset, values.type.count)
+    if data.type.pointee == BYTE:
+        values = builder.trunc(values, target.type.pointee)
+    builder.store(values, target, align=1)
 
 
-def _larger(builder: Any, first: Any, second: Any) -> Any:
-    return builder.select(_exceeds(builder, first, second), first, second)
+def _compared(builder: Any, comparison: str, first: Any, second: Any) -> Any:
+    if first.type.element == FLOAT:
+        return builder.fcmp_ordered(comparison, first, second)
+    compare = builder.icmp_unsigned if first.type.element == BYTE else builder.icmp_signed
+    return compare(comparison, first, second)
 
 
-@_operation(lambda value: {types.int32: WORD_BLOCK, types.float32: FLOAT_BLOCK}[value])
-def block_of(builder: Any, value: Any) -> Any:
-    return _broadcast(builder, value, ROWS * COLUMNS)
+def _define(function: Any, integers: str, floats: str = "", comparison: str = "") -> None:
+    """Let a Python operator take a vector on its left."""
 
+    @operation(lambda first, _: Vector(ir.IntType(1), first.count) if comparison else first)
+    def on_lanes(builder: Any, first: Any, second: Any) -> Any:
+        second = broadcast(builder, second, first.type)
+        if comparison:
+            return _compared(builder, comparison, first, second)
+        if first.type.element == FLOAT:
+            return getattr(builder, floats)(first, second, flags=["contract"])
+        return getattr(builder, integers)(first, second)
 
-@_operation(WORD_BLOCK)
-def load_pixels(builder: Any, data: Any, offset: Any, stride: Any) -> Any:
-    """The top byte of each word is left undefined."""
-    # Two overlapping loads: LLVM takes a single one of 48 bytes apart byte by byte.
-    wanted = (3 * lane + min(i, 2) for lane in range(COLUMNS) for i in range(4))
-    order = [at if at < 3 * COLUMNS // 2 else at + COLUMNS for at in wanted]
-    rows = []
-    for start in _row_offsets(builder, offset, stride):
-        head = builder.load(_pointer(builder, data, start, 2 * COLUMNS), align=1)
-        tail = builder.load(_pointer(builder, data, start, 2 * COLUMNS, COLUMNS), align=1)
-        spread = _shuffle(builder, head, order, tail)
-        rows.append(builder.bitcast(spread, ir.VectorType(_INT, COLUMNS)))
-    return _joined(builder, rows)
+    def for_types(first: Any, second: Any) -> Any:
+        if isinstance(first, Vector):
+            return lambda first, second: on_lanes(first, second)
+        return None
 
+    overload(function, inline="always", strict=False)(for_types)
 
-@_operation(types.void)
-def store_pixels(builder: Any, data: Any, offset: Any, stride: Any, words: Any) -> None:
-    order = [4 * lane + i for lane in range(COLUMNS) for i in range(3)]
-    for row, start in enumerate(_row_offsets(builder, offset, stride)):
-        packed = _shuffle(builder, _row_bytes(builder, words, row), order)
-        builder.store(packed, _pointer(builder, data, start, 3 * COLUMNS), align=1)
 
+_define(operator.add, "add", "fadd")
+_define(operator.sub, "sub", "fsub")
+_define(operator.mul, "mul", "fmul")
+_define(operator.or_, "or_")
+_define(operator.and_, "and_")
+_define(operator.lshift, "shl")
+_define(operator.rshift, "lshr")
+_define(operator.eq, "", comparison="==")
+_define(operator.ne, "", comparison="!=")
+_define(operator.lt, "", comparison="<")
 
-@_operation(WORD_BLOCK)
-def load_labels(builder: Any, data: Any, offset: Any, stride: Any) -> Any:
-    starts = _row_offsets(builder, offset, stride)
-    rows = [builder.load(_pointer(builder, data, start, COLUMNS), align=1) for start in starts]
-    return _joined(builder, [builder.zext(row, ir.VectorType(_INT, COLUMNS)) for row in rows])
 
+def smaller(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(_compared(builder, "<", first, second), first, second)
 
-@_operation(types.void)
-def store_labels(builder: Any, data: Any, offset: Any, stride: Any, words: Any) -> None:
-    for row, start in enumerate(_row_offsets(builder, offset, stride)):
-        labels = _shuffle(builder, _row_bytes(builder, words, row), range(3, 4 * COLUMNS, 4))
-        builder.store(labels, _pointer(builder, data, start, COLUMNS), align=1)
 
+def larger(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(_compared(builder, ">", first, second), first, second)
 
-@_operation(FLOAT_ROW)
-def load_floats(builder: Any, data: Any, offset: Any) -> Any:
-    return builder.load(_pointer(builder, data, offset, COLUMNS), align=4)
 
+minimum = operation(lambda first, _: first)(smaller)
+maximum = operation(lambda first, _: first)(larger)
 
-@_operation(FLOAT_BLOCK)
-def load_float_block(builder: Any, data: Any, offset: Any) -> Any:
-    return builder.load(_pointer(builder, data, offset, ROWS * COLUMNS), align=4)
 
+def _reduction(combine: Callable[..., Any]) -> Any:
+    @operation(lambda values: types.float32 if values.element == FLOAT else types.int32)
+    def reduce(builder: Any, values: Any) -> Any:
+        while (count := values.type.count) > 1:
+            halves = range(count // 2), range(count // 2, count)
+            values = combine(builder, *(shuffled(builder, values, half) for half in halves))
+        return builder.extract_element(values, INT(0))
 
-@_operation(types.void)
-def store_block(builder: Any, data: Any, offset: Any, values: Any) -> None:
-    builder.store(values, _pointer(builder, data, offset, values.type.count), align=4)
+    return reduce
 
 
-@_operation(WORD_BLOCK)
-def masked(builder: Any, words: Any, *operands: Any) -> Any:
-    shift, mask = (_broadcast(builder, builder.trunc(x, _INT), words.type.count) for x in operands)
-    return builder.and_(builder.lshr(words, shift), mask)
+smallest = _reduction(smaller)
+largest = _reduction(larger)
 
 
-@_operation(WORD_BLOCK)
-def with_bits(builder: Any, words: Any, bits: Any) -> Any:
-    return builder.or_(words, _broadcast(builder, bits, words.type.count))
+@operation(lambda like, value: Vector(_ELEMENTS[value], like.count))
+def full_like(builder: Any, like: Any, value: Any) -> Any:
+    """As many lanes as `like`, of the value's own type."""
+    return broadcast(builder, value, ir.VectorType(value.type, like.type.count))
 
 
-def _native_parts(builder: Any, words: Any) -> list[Any]:
-    starts = range(0, words.type.count, _NATIVE_WORDS)
-    return [_shuffle(builder, words, range(start, start + _NATIVE_WORDS)) for start in starts]
+@operation(Vector(FLOAT, 4))
+def four(builder: Any, *values: Any) -> Any:
+    vector = ir.Constant(ir.VectorType(FLOAT, 4), None)
+    for lane, value in enumerate(values):
+        vector = builder.insert_element(vector, value, INT(lane))
+    return vector
 
 
-def _pair_products(builder: Any, first: Any, second: Any) -> Any:
-    count = 2 * first.type.count
-    halves = [builder.bitcast(x, ir.VectorType(ir.IntType(16), count)) for x in (first, second)]
-    if _PAIR_INSTRUCTION:  # LLVM finds it by itself, but then widens and narrows around it.
-        kind = ir.FunctionType(first.type, [half.type for half in halves])
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, _PAIR_INSTRUCTION), halves
-        )
-    products = builder.mul(*(builder.sext(x, ir.VectorType(_INT, count)) for x in halves))
-    return builder.add(*(_shuffle(builder, products, range(start, count, 2)) for start in (0, 1)))
+@operation(lambda _, chosen, otherwise: otherwise)
+def where(builder: Any, flags: Any, chosen: Any, otherwise: Any) -> Any:
+    return builder.select(flags, broadcast(builder, chosen, otherwise.type), otherwise)
 
 
-@_operation(WORD_BLOCK)
-def pair_products(builder: Any, words: Any, factors: Any, addend: Any) -> Any:
-    """Multiplies both halves of each word by those of `factors`, and adds it all up."""
-    factor = _broadcast(builder, factors, _NATIVE_WORDS)
-    parts = [_pair_products(builder, part, factor) for part in _native_parts(builder, words)]
-    return builder.add(_joined(builder, parts), addend)
+@operation(lambda values: Vector(INT, values.count))
+def truncated(builder: Any, values: Any) -> Any:
+    return builder.fptosi(values, ir.VectorType(INT, values.type.count))
 
 
-def _permuted(builder: Any, table: Any, indices: Any) -> Any:
-    """Lane by lane, which LLVM turns into one instruction."""
-    result = ir.Constant(table.type, None)
-    count = table.type.count
-    places = builder.and_(indices, _broadcast(builder, _INT(count - 1), count))
-    for lane in map(_INT, range(count)):
-        word = builder.extract_element(table, builder.extract_element(places, lane))
-        result = builder.insert_element(result, word, lane)
-    return result
+@operation(types.int64)
+def bits(builder: Any, flags: Any) -> Any:
+    """One bit for each lane, the first lowest."""
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), LONG)
 
 
-@_operation(WORD_BLOCK)
-def look_up_backwards(builder: Any, data: Any, offset: Any, indices: Any) -> Any:
-    """From the COLUMNS words at `offset`, counted from the last by the low bits of each index."""
-    words = builder.load(_pointer(builder, data, offset, COLUMNS), align=4)
-    tables = _native_parts(builder, _shuffle(builder, words, reversed(range(COLUMNS))))
-    bit = _broadcast(builder, _INT(_NATIVE_WORDS), _NATIVE_WORDS)
-    parts = []
-    for own in _native_parts(builder, indices):
-        low, *high = (_permuted(builder, table, own) for table in tables)
-        is_high = builder.icmp_signed("==", builder.and_(own, bit), bit)
-        parts.append(builder.select(is_high, high[0], low) if high else low)
-    return _joined(builder, parts)
+@operation(types.int64)
+def lowest_bit(builder: Any, number: Any) -> Any:
+    return builder.cttz(number, ir.IntType(1)(0))
 
 
-@_operation(lambda values, *_: values)
-def multiply_add(builder: Any, values: Any, factor: Any, addend: Any) -> Any:
-    factor, addend = (_broadcast(builder, x, values.type.count) for x in (factor, addend))
-    product = builder.fmul(values, factor, flags=["contract"])
-    return builder.fadd(product, addend, flags=["contract"])
+@operation(types.void)
+def prefetch(builder: Any, data: Any, offset: Any) -> None:
+    """Start loading a value, which need not exist, into the cache."""
+    kind = ir.FunctionType(ir.VoidType(), [BYTE.as_pointer(), INT, INT, INT])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    at = builder.bitcast(builder.gep(data, [offset]), BYTE.as_pointer())
+    builder.call(function, [at, INT(0), INT(2), INT(1)])
 
 
-@_operation(lambda first, _: first)
-def maximum(builder: Any, first: Any, second: Any) -> Any:
-    return _larger(builder, first, second)
-
-
-@_operation(lambda first, _: first)
-def minimum(builder: Any, first: Any, second: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", first, second), first, second)
-
-
-@_operation(WORD_BLOCK)
-def if_greater(builder: Any, first: Any, second: Any, chosen: Any, otherwise: Any) -> Any:
-    chosen = _broadcast(builder, chosen, first.type.count)
-    return builder.select(_exceeds(builder, first, second), chosen, otherwise)
-
-
-@_operation(WORD_BLOCK)
-def if_equal(builder: Any, words: Any, *operands: Any) -> Any:
-    value, chosen, otherwise = (_broadcast(builder, x, words.type.count) for x in operands)
-    return builder.select(builder.icmp_signed("==", words, value), chosen, otherwise)
-
-
-@_operation(WORD_BLOCK)
-def channel_minima(builder: Any, first: Any, second: Any) -> Any:
-    return _bytewise(builder, "<", first, second)
-
-
-@_operation(WORD_BLOCK)
-def channel_maxima(builder: Any, first: Any, second: Any) -> Any:
-    return _bytewise(builder, ">", first, second)
-
-
-@_operation(types.int32)
-def lowest_channels(builder: Any, words: Any) -> Any:
-    return _fold(builder, words, lambda a, b: _bytewise(builder, "<", a, b))
-
-
-@_operation(types.int32)
-def highest_channels(builder: Any, words: Any) -> Any:
-    return _fold(builder, words, lambda a, b: _bytewise(builder, ">", a, b))
-
-
-@_operation(types.float32)
-def largest(builder: Any, values: Any) -> Any:
-    return _fold(builder, values, lambda a, b: _larger(builder, a, b))
-
-
-@_operation(types.int64)
-def bits_at_least(builder: Any, values: Any, bound: Any) -> Any:
-    """One bit for each lane whose value reaches `bound`."""
-    reached = builder.fcmp_ordered(">=", values, _broadcast(builder, bound, values.type.count))
-    return builder.zext(builder.bitcast(reached, ir.IntType(values.type.count)), _LONG)
-
-
-@_operation(types.int64)
-def lowest_bit(builder: Any, bits: Any) -> Any:
-    return builder.cttz(bits, ir.IntType(1)(0))
-
-
-@_operation(types.int64)
-def prefetch_block(builder: Any, data: Any, offset: Any) -> Any:
-    """Start loading a block's worth of pixels, which need not exist. Returns the offset after."""
-    kind = ir.FunctionType(ir.VoidType(), [data.type, _INT, _INT, _INT])
-    prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    for line in range(0, 3 * ROWS * COLUMNS, 64):
-        address = builder.gep(data, [builder.add(offset, _LONG(line))])
-        builder.call(prefetch, [address, _INT(0), _INT(2), _INT(1)])
-    return builder.add(offset, _LONG(3 * ROWS * COLUMNS))
-
-
-@_operation(types.int64)
-def claim_next(builder: Any, counter: Any) -> Any:
+@operation(types.int64)
+def count_up(builder: Any, data: Any, offset: Any) -> Any:
     """Add one to an int64 that threads share, and return its old value."""
-    return builder.atomic_rmw("add", counter, _LONG(1), "monotonic")
+    return builder.atomic_rmw("add", builder.gep(data, [offset]), LONG(1), "monotonic")
+
+
+@operation(types.void)
+def publish(builder: Any, data: Any, offset: Any, value: Any) -> None:
+    """Store an int32. A thread that follows it as an index sees all that was stored before."""
+    builder.store_atomic(builder.trunc(value, INT), builder.gep(data, [offset]), "release", 4)
+
+
+@operation(types.void)
+def store_word(builder: Any, data: Any, offset: Any, word: Any) -> None:
+    """An int32 into four bytes of an array, the lowest first."""
+    builder.store(word, builder.bitcast(builder.gep(data, [offset]), INT.as_pointer()), align=1)

@@ -70,7 +70,7 @@ def cluster(
     batch = np.ascontiguousarray(padded(rows).T)
     some = kmeans.thinned(batch, kmeans.LARGEST_BATCH)
     centers = fit_centers(some, k, options, None if first is None else padded(first))
-    labels, distances, _ = kmeans.assign(batch, centers)
+    labels, distances = kmeans.assign(batch, centers)
     is_fuzzy = options.method == Method.FUZZY
     return Clustering(
         centers[:, : len(origin)].astype(np.float64) / scale + origin,

@@ -43,7 +43,8 @@ def swap_medoids(sample: Floats, first: int, rounds: int, chosen_io: NDArray[np.
     for turn in range(rounds * size):
         if stale:
             centers = np.ascontiguousarray(sample[:, chosen_io].T)
-            owner, nearest, second = kmeans.assign(points, centers)
+            owner, nearest = kmeans.assign(points, centers)
+            second = kmeans.second_distances(points, centers)
             nearest, second = np.sqrt(nearest), np.sqrt(second)
         candidate = turn % size
         shared = 0.0

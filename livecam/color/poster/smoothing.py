@@ -10,9 +10,8 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from livecam.color.kernels import simd
+from livecam.color.kernels import bands, simd
 from livecam.imaging.images import Colors, Floats, Image, Rectangle
 from livecam.runtime.jit import inlined, kernel
 from livecam.runtime.threads import run_together, thread_count
@@ -29,6 +28,9 @@ SCENERY_LEVELS, MACHINE_LEVELS = 5.0, 2.5
 DETAIL_SHARE, OUTLINE_SHARE = 0.7, 0.25
 # A cell that changes by less than this from frame to frame is averaged over a few frames.
 STEADY_LEVELS = 6.0
+
+_LANES = 16
+_load = simd.loader(_LANES)
 
 
 def to_poster_space(colors: Colors) -> Colors:
@@ -74,7 +76,7 @@ class Smoother:
         result = self._result
         threads = min(thread_count(), 1 + height * width // 600_000)
         run_together(
-            threads, _evaluate, image, lines, cell, _TO_POSTER[0], np.zeros(1, np.int64), result
+            threads, _evaluate, image, lines, cell, _TO_POSTER[0], bands.new_tally(), result
         )
         return result
 
@@ -197,9 +199,9 @@ def _widen(lines: Floats, row: int, cell: int, ramp: Floats, wide_out: Floats) -
             left = values[np.uint64(max(column - 1, 0))]
             step = values[np.uint64(min(column, columns - 1))] - left
             at = plane * wide_out.shape[1] + column * cell
-            for part in range(0, cell, simd.COLUMNS):  # The next cell overwrites the surplus.
-                spread = simd.multiply_add(simd.load_floats(ramp, part), step, left)
-                simd.store_block(wide_out, at + part, spread)
+            for part in range(0, cell, _LANES):  # The next cell overwrites the surplus.
+                spread = _load(ramp, part) * step + left
+                simd.store(wide_out, at + part, spread)
 
 
 @inlined
@@ -213,23 +215,24 @@ def _evaluate(
     lines: Floats,
     cell: int,
     to_lightness: Floats,
-    next_band: NDArray[np.int64],
+    tally: bands.Tally,
     image_out: Image,
 ) -> None:
     """Each pixel's lightness, through the lines of the four nearest cells."""
     height, width = image.shape[:2]
     pixels, results = image.reshape(height, -1), image_out.reshape(height, -1)
-    ramp = (np.arange(cell + simd.COLUMNS) + (0.0 if cell % 2 else 0.5)).astype(
-        np.float32
-    ) / np.float32(cell)
+    ramp = (np.arange(cell + _LANES) + (0.0 if cell % 2 else 0.5)).astype(np.float32) / np.float32(
+        cell
+    )
     shift = cell - cell // 2
-    upper = np.empty((6, (lines.shape[2] + 1) * cell + simd.COLUMNS), np.float32)
+    upper = np.empty((6, (lines.shape[2] + 1) * cell + _LANES), np.float32)
     lower = np.empty_like(upper)
     lightness, levels = np.empty(width, np.float32), np.empty((3, width), np.uint8)
     of_blue, of_green, of_red = to_lightness
     band = 16
-    for _ in range(lines.shape[1]):
-        first = band * simd.claim_next(next_band)
+    end, band_count = bands.join(tally), lines.shape[1] // band + 1
+    for _ in range(band_count):
+        first = band * bands.take(tally, end, band_count)
         if first > lines.shape[1]:
             return
         _widen(lines, first - 1, cell, ramp, lower)

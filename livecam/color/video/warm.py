@@ -41,9 +41,7 @@ class _Fit:
 
     @classmethod
     def of(cls, palette: Floats, batch: Floats) -> "_Fit":
-        labels, distances, _ = kmeans.assign(batch, palette)
-        shares = np.bincount(labels, minlength=len(palette)) / len(labels)
-        return cls(kmeans.total(distances) / len(labels), shares)
+        return cls(*kmeans.error_and_shares(batch, palette))
 
     def shifted_from(self, earlier: "_Fit") -> bool:
         low, high = sorted((self.error, earlier.error))
@@ -94,6 +92,7 @@ class WarmPalette:
         self._palette = np.full((colors, 3), _UNUSED_LEVEL, np.float32)
         self._used = np.zeros(colors, np.bool_)
         self._fit = _Fit(0.0, np.zeros(colors))
+        self._may_rest = False
 
     @property
     def error(self) -> float:
@@ -106,7 +105,8 @@ class WarmPalette:
 
     def _sample(self, image: Image, count: int) -> Floats:
         start = self._random.integers(_UNIFORMS - count)
-        return kmeans.sample_batch(image, self.work_size, count, self._uniforms[start:])
+        batch = kmeans.sample_batch(image, self.work_size, count, self._uniforms[start:])
+        return kmeans.sorted_by_color(batch) if self.colors > kmeans.FEW_CENTROIDS else batch
 
     def _refit(self, image: Image, reserved: Colors, change: Change) -> None:
         centroids = self._centroids
@@ -133,6 +133,9 @@ class WarmPalette:
             else:
                 centroids.fit_afresh(batch, thorough=not self._used.any())
             self._offer(batch, forced or ((self._fit.shares > 0) != self._used).any())
+        elif self._may_rest and not (shifted or forced):
+            self._may_rest = False
+            return
         elif change.still and not (shifted or forced or centroids.lags_behind(batch)):
             # Centroids overfit the batch that they come from, so judge them before they see it.
             self._offer(batch, forced=False)
@@ -140,6 +143,8 @@ class WarmPalette:
         else:
             centroids.follow(batch)
             self._offer(batch, forced)
+        # A search among many colours costs much and gains little, so every other frame rests.
+        self._may_rest = self.colors > kmeans.FEW_CENTROIDS
 
     def _offer(self, batch: Floats, forced: bool) -> None:
         """Show the centroids if they are clearly better than the palette on screen."""
@@ -208,7 +213,7 @@ class Centroids:
 
     def lags_behind(self, batch: Floats) -> bool:
         """In a slow fade no frame differs from the last, yet an average over batches is late."""
-        labels, distances, _ = kmeans.assign(batch, self.values)
+        labels, distances = kmeans.assign(batch, self.values)
         means = self.values.copy()
         counts = np.zeros(len(self.values))
         kmeans.update(batch, labels, self.fixed, means, counts)
@@ -219,7 +224,7 @@ class Centroids:
     def refine(self, batch: Floats) -> None:
         """Average over the batches of a still scene, and look out for something new in it."""
         self._counts *= COUNT_DECAY
-        labels, distances, _ = kmeans.assign(batch, self.values)
+        labels, distances = kmeans.assign(batch, self.values)
         kmeans.update(batch, labels, self.fixed, self.values, self._counts)
         if self._random.integers(4):  # One frame in four tries a relocation.
             return

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -35,16 +36,44 @@ def test_every_pixel_gets_exactly_its_nearest_colour(seed):
 @pytest.mark.parametrize("seed", range(30))
 def test_a_pixel_keeps_its_label_until_another_colour_is_clearly_nearer(seed):
     random = np.random.default_rng(seed)
-    image, palette = random_image(random), random.integers(0, 256, (40, 3), np.uint8)
-    previous = random.integers(0, 40, image.shape[:2], np.uint8)
-    costs = distances(image, palette) - 3000 * (previous[..., None] == np.arange(40))
-    assert np.array_equal(apply_palette(image, palette, previous, 3000)[1], costs.argmin(axis=-1))
+    count = random.choice([3, 16, 17, 256])
+    image, palette = random_image(random), random.integers(0, 256, (count, 3), np.uint8)
+    shown = random.integers(0, 256, (count, 3), np.uint8)
+    previous = random.integers(0, count, image.shape[:2], np.uint8)
+    costs = distances(image, palette) - 3000 * (previous[..., None] == np.arange(count))
+    painted, labels = apply_palette(image, palette, previous, 3000, shown)
+    assert np.array_equal(labels, costs.argmin(axis=-1))
+    assert np.array_equal(painted, shown[labels])
 
 
-def test_a_frame_that_is_split_between_threads_is_painted_whole():
+@pytest.mark.parametrize("count", [16, 200])
+@pytest.mark.parametrize("lowest", [0, 244])
+@pytest.mark.parametrize("hysteresis", [0, 2])
+def test_of_equally_near_colours_the_first_is_taken(count, lowest, hysteresis):
+    random = np.random.default_rng(count)
+    image = (lowest + random.integers(0, 12, (41, 67, 3))).astype(np.uint8)
+    palette = (lowest + random.integers(0, 12, (count, 3))).astype(np.uint8)
+    previous = random.integers(0, count, image.shape[:2], np.uint8)
+    costs = distances(image, palette) - hysteresis * (previous[..., None] == np.arange(count))
+    labels = apply_palette(image, palette, previous, hysteresis)[1]
+    assert np.array_equal(labels, costs.argmin(axis=-1))
+
+
+def test_threads_that_apply_different_large_palettes_do_not_mix_them():
     random = np.random.default_rng(0)
-    image = random.integers(0, 256, (921, 1283, 3), np.uint8)
-    palette = random.integers(0, 256, (5, 3), np.uint8)
+    image = random.integers(0, 256, (150, 200, 3), np.uint8)
+    palettes = list(random.integers(0, 256, (3, 30, 3), np.uint8))
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda palette: apply_palette(image, palette)[1], palettes * 8))
+    expected = [distances(image, palette).argmin(axis=-1) for palette in palettes]
+    assert np.array_equal(results, expected * 8)
+
+
+@pytest.mark.parametrize("count", [5, 17])
+def test_a_frame_that_is_split_between_threads_is_painted_whole(count):
+    random = np.random.default_rng(0)
+    image = random.integers(0, 256, (621, 1283, 3), np.uint8)
+    palette = random.integers(0, 256, (count, 3), np.uint8)
     assert np.array_equal(
         apply_palette(image, palette)[1], distances(image, palette).argmin(axis=-1)
     )
@@ -54,12 +83,23 @@ def test_a_frame_that_is_split_between_threads_is_painted_whole():
 def test_assign_finds_the_nearest_and_the_next(count):
     random = np.random.default_rng(count)
     pixels, centroids = random.integers(0, 256, (count, 3)), random.integers(0, 256, (9, 3))
-    labels, nearest, second = kmeans.assign(
-        pixels.T.astype(np.float32, "C"), centroids.astype(np.float32)
-    )
+    floats = pixels.T.astype(np.float32, "C"), centroids.astype(np.float32)
+    labels, nearest = kmeans.assign(*floats)
+    second = kmeans.second_distances(*floats)
     exact = distances(pixels, centroids)
     assert np.array_equal(labels, exact.argmin(axis=1))
     assert np.array_equal([nearest, second], np.sort(exact)[:, :2].T)
+
+
+@pytest.mark.parametrize("colors", [25, 64, 256])
+def test_sorting_a_batch_keeps_its_pixels_and_each_still_finds_its_nearest(colors):
+    random = np.random.default_rng(colors)
+    pixels, centroids = random.integers(0, 256, (5000, 3)), random.integers(0, 256, (colors, 3))
+    batch = kmeans.sorted_by_color(pixels.T.astype(np.float32, "C"))
+    assert sorted(batch.T.tolist()) == sorted(pixels.tolist())
+    labels, nearest = kmeans.assign(batch, centroids.astype(np.float32))
+    exact = distances(batch.T, centroids)
+    assert np.array_equal([labels, nearest], [exact.argmin(axis=1), exact.min(axis=1)])
 
 
 @pytest.mark.parametrize("features", ["", "+avx2"])

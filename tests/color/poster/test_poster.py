@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import livecam
+from livecam.color.kernels import bands
 from livecam.color.poster import smoothing
 from livecam.color.poster.palette import MOST_STEP_LEVELS
 from livecam.imaging.images import bgr_color
@@ -38,7 +39,7 @@ def test_the_full_size_kernel_is_bilinear_interpolation(width, height, cell, see
     lines[3:] *= 60
     to_lightness = np.array([0.1, 0.3, 0.2], np.float32)
     result = np.empty(image.shape, np.uint8)
-    smoothing._evaluate(image, lines, cell, to_lightness, np.zeros(1, np.int64), result)
+    smoothing._evaluate(image, lines, cell, to_lightness, bands.new_tally(), result)
     wide = np.dstack([cv2.resize(one, (cell * columns, cell * rows)) for one in lines])
     wide = wide[:height, :width]
     exact = wide[..., :3] * (image @ to_lightness)[..., None] + wide[..., 3:] + smoothing.NEUTRAL

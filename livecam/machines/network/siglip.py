@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,8 +20,9 @@ SIZE = 224, 224
 WIDTH = 768
 """The length of an embedding."""
 _PATCH, _LAYERS, _HEADS = 16, 12, 12
-# Each block has its own scale: one for a whole matrix spoils the embedding.
-_BLOCK = 128
+# A few channels are far larger than the rest, and would leave those no precision in 8 bits. A
+# Hadamard rotation of each 32 spreads them out, and changes no product.
+_ROTATION = reduce(np.kron, [np.array([[1, 1], [1, -1]]) / 2**0.5] * 5).astype(np.float32)
 
 
 class Embedder:
@@ -41,6 +43,7 @@ class _Tower:
     def __init__(self, graph: "GraphBuilder", weights: Path) -> None:
         self._graph = graph
         self._path = weights
+        self._in_8_bits: dict[str, tuple[str, str]] = {}
         with weights.open("rb") as file:
             self._header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
         # Counting from the end finds the tower in the hub's whole file and in our part of it.
@@ -76,22 +79,30 @@ class _Tower:
         positions = self._tensor("embeddings.position_embedding.weight")
         return graph.node("Add", x, graph.constant(positions))
 
+    def _quantized(self, x: str, width: int) -> tuple[str, str]:
+        """Rotated, as levels around 128, with a scale for each row."""
+        graph = self._graph
+        x = graph.node("MatMul", self._reshaped(x, -1, len(_ROTATION)), graph.constant(_ROTATION))
+        x = self._reshaped(x, -1, width)
+        largest = graph.node("ReduceMax", graph.node("Abs", x), axes=[1])
+        scales = graph.node("Mul", largest, graph.constant(1 / 127))
+        x = graph.node("Div", x, scales)
+        middle = graph.constant(128, np.uint8)
+        return graph.node("QuantizeLinear", x, graph.constant(1), middle), scales
+
     def _linear(self, x: str, matrix: Floats, bias: Floats) -> str:
         graph = self._graph
-        blocks = matrix.reshape(len(matrix), -1, _BLOCK)
-        scales = np.abs(blocks).max(axis=2, keepdims=True).clip(1e-12) / 127
-        levels = graph.constant(np.rint(blocks / scales) + 128, np.uint8)
-        x = graph.node(
-            "MatMulNBits",
-            *(x, levels, graph.constant(scales[..., 0])),
-            domain="com.microsoft",
-            N=matrix.shape[0],
-            K=matrix.shape[1],
-            bits=8,
-            block_size=_BLOCK,
-            accuracy_level=4,
-        )
-        return graph.node("Add", x, graph.constant(bias))
+        if x not in self._in_8_bits:
+            self._in_8_bits[x] = self._quantized(x, matrix.shape[1])
+        levels, row_scales = self._in_8_bits[x]
+        rotated = (matrix.reshape(-1, len(_ROTATION)) @ _ROTATION).reshape(matrix.shape)
+        scales = np.abs(rotated).max(axis=1).clip(1e-12) / 127
+        # Unsigned, since AVX2's instruction for signed weights overflows.
+        weights = graph.constant(np.rint(rotated.T / scales) + 128, np.uint8)
+        middle = graph.constant(128, np.uint8)
+        inputs = levels, weights, graph.constant(1), graph.constant(scales), middle, middle
+        x = graph.node("MatMulIntegerToFloat", *inputs, domain="com.microsoft")
+        return graph.node("Add", graph.node("Mul", x, row_scales), graph.constant(bias))
 
     def _norm(self, x: str, name: str) -> str:
         parameters = map(self._graph.constant, self._parameters(name))

@@ -28,6 +28,8 @@ SURE_CHANCE, SHOW_CHANCE, STAY_CHANCE = 0.9, 0.5, 0.15
 VIEW_CHANCE = 0.25
 # Or for a box that the finder keeps giving: a crop of a few pixels tells the screening little.
 _REPEATED_CROPS, _REPEATED_SCORE = 3, 0.5
+# A name that has held over this many views gains little from more of the same.
+_CONFIRMING_VIEWS = 3
 _TRAILER_CHANCE_GAP = 0.25
 _LEAST_SHARE_IN_VIEW = 0.15
 _LONGEST_BACKDATING_SECONDS = 1.5
@@ -132,9 +134,12 @@ class Track:
         self._update_swatches(swatches)
 
     def add_evidence(self, evidence: Evidence) -> None:
-        self.evidence = evidence
         verdict = evidence.verdict
-        self.schedule.back_off(verdict.confidence > SURE_CHANCE or verdict.presence < STAY_CHANCE)
+        is_confirmed = verdict.brand is not None and verdict.brand == self.verdict.brand
+        is_confirmed &= len(evidence.views) >= _CONFIRMING_VIEWS
+        is_sure = verdict.confidence > SURE_CHANCE or verdict.presence < STAY_CHANCE
+        self.schedule.back_off(is_sure or is_confirmed)
+        self.evidence = evidence
 
     def wants_view(self, time: float) -> bool:
         is_repeated = self.crops >= _REPEATED_CROPS and self.finder_score > _REPEATED_SCORE

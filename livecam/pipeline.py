@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Protocol, Self, Unpack
 
 import numpy as np
 
-from livecam.color.palettes import Quantization
 from livecam.color.pca import PcaCompressor
 from livecam.color.video.quantizer import VideoQuantizer
 from livecam.effects import Effects
 from livecam.errors import UsageError
 from livecam.frame import Frame
-from livecam.imaging.images import Colors, Image, Rectangle, resized, size_of
+from livecam.imaging.images import Image, resized, size_of
 from livecam.machines import paint
 from livecam.machines.areas import Areas, AreaWatcher
 from livecam.machines.machine import Machine, classic_verdict
@@ -41,9 +40,9 @@ if TYPE_CHECKING:
     from livecam.sinks.results import Sink
 
 POLL_SECONDS = 0.05
-# Above this, a live poster is made at half size and enlarged. At 1080p60 on two cores, that halves
-# the frames that are dropped.
-LIVE_POSTER_PIXELS_PER_SECOND = 80e6
+# What two cores can smooth or compress while they also decode and show. Above it, a live frame is
+# worked on at half size and enlarged.
+LIVE_PIXELS_PER_SECOND = 80e6
 
 
 class MachineTracker(Protocol):
@@ -200,13 +199,20 @@ class Pipeline:
 
     def colored(self, frame: Frame, machines: list[Machine]) -> FrameResult:
         """The colours and the effects, which a paused frame goes through again after a change."""
-        image = frame.image
+        image, boxes = frame.image, [one.box for one in machines]
+        is_halved = self._is_too_much(frame)
+        if is_halved:
+            image = resized(image, (image.shape[1] // 2, image.shape[0] // 2))
+            boxes = [(a // 2, b // 2, c // 2, d // 2) for a, b, c, d in boxes]
         figures = None
         if pca := self._pca:
             image = pca.compress(image)
             figures = PcaFigures(pca.components, pca.variance_kept, pca.ratio)
         reserved = paint.reserved_colors([one.paint for one in machines], self._reserved(frame))
-        quantization = self._quantized(image, reserved, [one.box for one in machines], frame)
+        seconds = frame.duration or 0.04
+        quantization = self._quantizer.quantize(image, reserved, machines=boxes, seconds=seconds)
+        if is_halved:
+            quantization = quantization.doubled()
         verdict = None
         if self.options.detector == DetectorKind.CLASSIC:
             verdict = classic_verdict(quantization.palette)
@@ -241,19 +247,13 @@ class Pipeline:
         self._restart_colors()
         return result
 
-    def _quantized(
-        self, image: Image, reserved: Colors, boxes: list[Rectangle], frame: Frame
-    ) -> Quantization:
-        seconds = frame.duration or 0.04
-        width, height = size_of(image)
-        is_too_much = frame.arrived and width * height / seconds > LIVE_POSTER_PIXELS_PER_SECOND
-        if not (is_too_much and self.options.style == Style.POSTER) or width % 2 or height % 2:
-            return self._quantizer.quantize(image, reserved, machines=boxes, seconds=seconds)
-        half = resized(image, (width // 2, height // 2))
-        boxes = [
-            (left // 2, top // 2, right // 2, bottom // 2) for left, top, right, bottom in boxes
-        ]
-        return self._quantizer.quantize(half, reserved, machines=boxes, seconds=seconds).doubled()
+    def _is_too_much(self, frame: Frame) -> bool:
+        width, height = size_of(frame.image)
+        steps = (self.options.style == Style.POSTER) + (self._pca is not None)
+        work = steps * width * height / (frame.duration or 0.04)
+        return (
+            bool(frame.arrived) and work > LIVE_PIXELS_PER_SECOND and not (width % 2 or height % 2)
+        )
 
     def _reserved(self, frame: Frame) -> int:
         """How many of the palette's colours are kept for the machines' paint."""

@@ -53,6 +53,7 @@ def save_clip(path: Path, options: ConvertOptions, target: Target) -> tuple[Colo
             _write_gif(path, _at_gif_rate(source, options), quantizer, target)
         else:
             with ClipWriter(target, source=source, crf=options.crf) as writer:
+                writer.recorder.is_flat = not options.dither
                 for frame in _resized(source, options):
                     writer.write(quantizer.quantize(frame.image).image, frame)
     return quantizer.palette, statistics.fmean(quantizer.errors)

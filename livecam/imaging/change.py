@@ -9,7 +9,7 @@ from livecam.imaging.images import Floats, Image, resized, shrunk
 Mask = NDArray[np.bool_]
 
 # On this grid, a machine a twentieth of the frame wide covers about 10 x 6 cells.
-_GRID_CELLS = 192
+GRID_CELLS = 192
 WINDOW_CELLS = 5, 5
 # The log of a ratio of brightness. Sensor noise stays below it once a cell has averaged it.
 _LEAST_CONTRAST = 0.07
@@ -34,7 +34,7 @@ def difference(before: np.ndarray, after: np.ndarray) -> float:
 
 def local_contrast(image: Image) -> Floats:
     """Each cell's brightness over that around it, which sun and soft shadows leave as it is."""
-    levels = cv2.LUT(shrunk(image, _GRID_CELLS), _LOGARITHM)
+    levels = cv2.LUT(shrunk(image, GRID_CELLS), _LOGARITHM)
     return np.asarray(levels - cv2.blur(levels, (9, 9)), np.float32)
 
 

@@ -21,6 +21,10 @@ from livecam.sources.sound import Soundtrack
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov"}
 # No B-frames: with them the muxer misstates the length of uneven clips, and may hide a frame.
 X264_OPTIONS = {"preset": "veryfast", "bf": "0"}
+# Flat colour has no grain to keep and no fades, and its edges need the bits. These settings are
+# quicker, and at a CRF that is higher by this much they give about the same size and sharpness.
+FLAT_X264_OPTIONS = {"x264-params": "aq-mode=0:psy=0:weightp=0:me=dia:partitions=p8x8"}
+FLAT_CRF_OFFSET = 2.5
 TICKS_PER_SECOND = TICK.denominator
 _LONGEST_TICKS = LONGEST_STEP_SECONDS * TICKS_PER_SECOND
 OWN_COMMENT = "Made by livecam"
@@ -46,11 +50,20 @@ _SUBTITLE_STYLE = (
 _LUMA, _CB, _CR = (4064, 40254, 11966), (28784, -22188, -6596), (-2639, -26145, 28784)
 
 
+def x264_options(crf: int, is_flat: bool) -> dict[str, str]:
+    """`is_flat` says that the frames are quantized."""
+    if is_flat:
+        return {**X264_OPTIONS, **FLAT_X264_OPTIONS, "crf": str(min(crf + FLAT_CRF_OFFSET, 51))}
+    return {**X264_OPTIONS, "crf": str(crf)}
+
+
 class Encoder:
     """Frames of another size are fitted to `size`. With `low_latency`, no frame is held back."""
 
-    def __init__(self, size: Size, rate: float | None, crf: int, low_latency: bool) -> None:
-        options = {**X264_OPTIONS, "crf": str(crf), "forced-idr": "1"}
+    def __init__(
+        self, size: Size, rate: float | None, crf: int, low_latency: bool, is_flat: bool = False
+    ) -> None:
+        options = {**x264_options(crf, is_flat), "forced-idr": "1"}
         if low_latency:
             options["tune"] = "zerolatency"
         self._size = size

@@ -25,6 +25,8 @@ class Recorder:
         self.target = target
         self.size: Size | None = None
         self.seconds = 0.0
+        self.is_flat = False
+        """Set it before the first frame, if the frames are quantized."""
         self._reader = reader
         self._crf = crf
         self._clip: tuple[Encoder, ClipFile] | None = None
@@ -53,7 +55,8 @@ class Recorder:
     def _encode(self, image: Image, time: float, duration: float, shift: float, jump: bool) -> None:
         if self._clip is None:
             # Live, frames held in the encoder would die with a crash.
-            encoder = Encoder(size_of(image), self._reader.rate, self._crf, self._reader.live)
+            reader = self._reader
+            encoder = Encoder(size_of(image), reader.rate, self._crf, reader.live, self.is_flat)
             self._clip = encoder, _clip_file(self.target, encoder, self._reader)
         encoder, file = self._clip
         file.add(encoder.encode(image, time + shift, duration))

@@ -19,7 +19,7 @@ from livecam.imaging.images import (
     output_size,
     size_of,
 )
-from livecam.options import OutputOptions, PathLike, RenderOptions, SourceOptions
+from livecam.options import OutputOptions, PathLike, RenderOptions, SourceOptions, View
 from livecam.options.keywords import OutputKeywords
 from livecam.overlay.views import natural_size, render
 from livecam.result import FrameResult
@@ -173,6 +173,7 @@ class ClipSink:
     def __init__(self, target: Target, source: Source, renderer: Renderer, crf: int) -> None:
         self._writer = ClipWriter(target, source=source, crf=crf)
         self.recorder = self._writer.recorder
+        self.recorder.is_flat = renderer.options.view == View.QUANTIZED
         self._renderer = renderer
 
     def __enter__(self) -> Self:

@@ -11,7 +11,7 @@ import numpy as np
 
 from livecam.frame import Frame
 from livecam.imaging import change
-from livecam.imaging.images import Image
+from livecam.imaging.images import Image, shrunk
 from livecam.sources import decoding
 from livecam.sources.decoding import Codec
 from livecam.sources.ffmpeg import av
@@ -143,7 +143,7 @@ class FramePicker:
         urgent = step > OUTAGE_SECONDS
         if time - self._compared >= self._compared_step - _ROUNDING_SECONDS:
             self._compared = time
-            grey = _brightness(frame)
+            grey = shrunk(_brightness(frame), change.GRID_CELLS)
             urgent |= self._leaps.update(grey) and self.busy_step == BUSY_STEP_SECONDS
             if self._changes.update(grey).any() or urgent:
                 self._last_change = time
@@ -248,9 +248,14 @@ def _have_grown(sizes: list[int], before: list[int], share: float) -> bool:
     count = max(1, round(max(len(sizes), len(before)) * 0.15))  # Sizes are averaged over this many.
     if len(sizes) <= count:
         return sum(sizes[1:]) - sum(before[1 : len(sizes)]) > count * share * sizes[0]
-    now, then = (np.convolve(one[1:], np.ones(count) / count, "same") for one in (sizes, before))
+    window = np.ones(count) / count
+    now, then = np.array(sizes[1:], float), np.convolve(before[1:], window, "same")
     usual = np.interp(np.arange(len(now)), np.arange(len(then)), then)
-    return bool((now > usual + share * sizes[0]).any())
+    # One large packet is a change that stays, such as a clock's digits. The keyframe will show it.
+    if len(now) > 1:
+        largest = (now - usual)[:-1].argmax()
+        now[largest] = min(now[largest], usual[largest])
+    return bool((np.convolve(now, window, "same") > usual + share * sizes[0]).any())
 
 
 def _brightness(frame: av.VideoFrame) -> Image:

@@ -1,4 +1,4 @@
-"""`livecam run` from file to file with the detector on, beside ffmpeg's palette filters."""
+"""`livecam run` from file to file, beside ffmpeg's palette filters."""
 
 import sys
 
@@ -6,46 +6,37 @@ import numpy as np
 
 from livecam.cli.console import print_table
 from livecam.options import OutputOptions
-from livecam.sinks.encoder import X264_OPTIONS
+from livecam.sinks.encoder import x264_options
 from scripts.benchmark import tools
 from scripts.reference import WORK
 
-ENCODER = f"-c:v libx264 -pix_fmt yuv420p -crf {OutputOptions.crf}".split()
-ENCODER += [word for name, value in X264_OPTIONS.items() for word in (f"-{name}", value)]
-PALETTES = {
-    "a palette for each frame": "palettegen=7:0:stats_mode=single[p];[b][p]paletteuse=none:new=1",
-    "one palette": "palettegen=7:0[p];[b][p]paletteuse=none",
+ENCODER = ["-c:v", "libx264", "-pix_fmt", "yuv420p"]
+for name, value in x264_options(OutputOptions.crf, is_flat=True).items():
+    ENCODER += [f"-{name}", value]
+PALETTE_FILTERS = (
+    "split[a][b];[a]scale=320:-1,palettegen=7:0:stats_mode=single[p];"
+    "[b][p]paletteuse=new=1:dither=none"
+)
+OURS, OTHER = WORK / "ours.mp4", WORK / "other.mp4"
+CASES = {
+    "Plain, detector off": ["--style", "plain", "--detector", "off"],
+    "Poster, detector off": ["--detector", "off"],
+    "Poster with names": [],
 }
 
 
 def measure() -> None:
     graffiti = tools.footage("graffiti-308.mp4", tools.GRAFFITI, "-c copy", loops=3)
-    ours, other, rows = WORK / "ours.mp4", WORK / "other.mp4", []
+    rows = []
     for clip in (graffiti, tools.yard_1080p()):
-        command = [*tools.LIVECAM, "run", clip, "--no-window", "-o", ours, "--force"]
-        mine = min(tools.seconds(command) for _ in range(2))
-        theirs = [
-            tools.seconds(
-                [
-                    *tools.FFMPEG,
-                    "-i",
-                    clip,
-                    "-filter_complex",
-                    f"split[a][b];[a]{graph}",
-                    *ENCODER,
-                    other,
-                ]
-            )
-            for graph in PALETTES.values()
-        ]
-        theirs.append(tools.seconds([*tools.FFMPEG, "-i", ours, *ENCODER, other]))
-        rows.append((clip.name, f"{mine:.1f}", *(f"{t:.1f} ({t / mine:.2f}x)" for t in theirs)))
-    header = (
-        "308 frames of 1080p",
-        "livecam",
-        *(f"ffmpeg, {name}" for name in PALETTES),
-        "ffmpeg transcoding our clip",
-    )
+        ffmpeg = [*tools.FFMPEG, "-i", clip, "-filter_complex", PALETTE_FILTERS, *ENCODER, OTHER]
+        theirs = tools.seconds(ffmpeg)
+        run = [*tools.LIVECAM, "run", clip, "--no-window", "-o", OURS, "--force"]
+        mine = [min(tools.seconds(run + case) for _ in range(2)) for case in CASES.values()]
+        transcoding = tools.seconds([*tools.FFMPEG, "-i", OURS, *ENCODER, OTHER])
+        cells = [f"{seconds:.1f} ({theirs / seconds:.1f}x)" for seconds in mine]
+        rows.append((clip.name, f"{theirs:.1f}", *cells, f"{transcoding:.1f}"))
+    header = "308 frames of 1080p", "ffmpeg", *CASES, "ffmpeg transcoding our clip"
     print_table("Seconds from start to exit", header, rows)
     _longer()
     _start_up()
@@ -53,9 +44,8 @@ def measure() -> None:
 
 def _longer() -> None:
     clip = tools.footage("yard-x5.mp4", str(tools.yard_1080p()), "-c copy", loops=4)
-    ours, other = WORK / "ours.mp4", WORK / "other.mp4"
-    mine = tools.seconds([*tools.LIVECAM, "run", clip, "--no-window", "-o", ours, "--force"])
-    theirs = tools.seconds([*tools.FFMPEG, "-i", ours, *ENCODER, other])
+    mine = tools.seconds([*tools.LIVECAM, "run", clip, "--no-window", "-o", OURS, "--force"])
+    theirs = tools.seconds([*tools.FFMPEG, "-i", OURS, *ENCODER, OTHER])
     print(f"Yard, 1,540 frames: {mine:.1f} s, {mine / theirs:.2f} times ffmpeg's {theirs:.1f} s")
 
 
@@ -65,7 +55,7 @@ def _start_up() -> None:
     commands = {
         "Importing the libraries": [sys.executable, "-c", "import cv2, numba, av, onnxruntime"],
         "One frame": run,
-        "One frame, saved": [*run, "-o", WORK / "ours.mp4", "--force"],
+        "One frame, saved": [*run, "-o", OURS, "--force"],
         "--help": [*tools.LIVECAM, "--help"],
     }
     times = np.median([[tools.seconds(c) for c in commands.values()] for _ in range(9)], axis=0)

@@ -39,6 +39,20 @@ def pillow(colors: int) -> Method:
     )
 
 
+def pillow_warm(colors: int) -> Method:
+    """It keeps the first frame's palette, so it fits nothing, and follows no change of scene."""
+    palettes = []
+
+    def quantize(image: np.ndarray) -> np.ndarray:
+        picture = PIL.Image.fromarray(image)
+        if not palettes:
+            palettes.append(picture.quantize(colors, PIL.Image.Quantize.FASTOCTREE))
+        quantized = picture.quantize(palette=palettes[0], dither=PIL.Image.Dither.NONE)
+        return np.asarray(quantized.convert("RGB"))
+
+    return quantize
+
+
 def scikit_learn(colors: int) -> Method:
     model = MiniBatchKMeans(colors, n_init=1, random_state=0)
 
@@ -82,6 +96,7 @@ def libimagequant(colors: int) -> Method:
 # With the number of frames that each is timed on.
 PEERS = {
     "Pillow": (pillow, 30),
+    "Pillow, warm": (pillow_warm, 30),
     "scikit-learn": (scikit_learn, 15),
     "faiss": (faiss_kmeans, 8),
     "cv2.kmeans": (opencv, 1),

@@ -97,6 +97,19 @@ def load_words(builder: Any, data: Any, offset: Any) -> Any:
     return builder.bitcast(joined(builder, words), _WORDS)
 
 
+@operation(types.void)
+def store_words(builder: Any, data: Any, offset: Any, words: Any) -> None:
+    """The reverse of `load_words`."""
+    all_bytes = builder.bitcast(words, ir.VectorType(BYTE, 4 * PIXELS))
+    wanted = [4 * pixel + axis for pixel in range(PIXELS) for axis in range(3)]
+    # Four pixels at a time. Each store's surplus is overwritten, and the last has none.
+    for start in (*range(0, 3 * PIXELS - 12, 12), 3 * PIXELS - 16):
+        is_last = start == 3 * PIXELS - 16
+        order = wanted[start:] if is_last else wanted[start : start + 12] + [wanted[start]] * 4
+        target = address(builder, data, offset, 16, start)
+        builder.store(shuffled(builder, all_bytes, order), target, align=1)
+
+
 @operation(Vector(INT, PIXELS))
 def dot(builder: Any, pixels: Any, blue_red: Any, green: Any) -> Any:
     """Each pixel's dot product with three 16-bit factors. Red's is in the upper half of blue's."""

@@ -44,7 +44,7 @@ def _likeliest(table: Floats, low: Corner, high: Corner) -> int:
         for axis in range(3):
             middle = (low[axis] + high[axis]) * np.float32(0.5)
             costs = costs + _load(table, axis * padded + first) * middle
-        costs = simd.minimum(costs, simd.full_like(costs, np.float32(1 << 22)))
+        costs = simd.minimum(costs, np.float32(1 << 22))
         best = simd.minimum(best, simd.truncated(costs) * 256 | numbers + first)
     return int(simd.smallest(best) & 255)
 

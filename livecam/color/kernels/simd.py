@@ -152,10 +152,12 @@ _define(operator.lt, "", comparison="<")
 
 
 def smaller(builder: Any, first: Any, second: Any) -> Any:
+    second = broadcast(builder, second, first.type)
     return builder.select(_compared(builder, "<", first, second), first, second)
 
 
 def larger(builder: Any, first: Any, second: Any) -> Any:
+    second = broadcast(builder, second, first.type)
     return builder.select(_compared(builder, ">", first, second), first, second)
 
 
@@ -200,6 +202,11 @@ def where(builder: Any, flags: Any, chosen: Any, otherwise: Any) -> Any:
 @operation(lambda values: Vector(INT, values.count))
 def truncated(builder: Any, values: Any) -> Any:
     return builder.fptosi(values, ir.VectorType(INT, values.type.count))
+
+
+@operation(lambda values: Vector(FLOAT, values.count))
+def floats(builder: Any, values: Any) -> Any:
+    return builder.sitofp(values, ir.VectorType(FLOAT, values.type.count))
 
 
 @operation(types.int64)

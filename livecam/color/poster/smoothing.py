@@ -11,10 +11,9 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from livecam.color.kernels import bands, simd
+from livecam.color.poster.upsampling import upsample
 from livecam.imaging.images import Colors, Floats, Image, Rectangle
-from livecam.runtime.jit import inlined, kernel
-from livecam.runtime.threads import run_together, thread_count
+from livecam.runtime.jit import kernel
 
 CHROMA_WEIGHT = 2.75
 # Oklab's axes, taken as linear in sRGB's levels, and scaled so that every colour fits a byte.
@@ -28,9 +27,6 @@ SCENERY_LEVELS, MACHINE_LEVELS = 5.0, 2.5
 DETAIL_SHARE, OUTLINE_SHARE = 0.7, 0.25
 # A cell that changes by less than this from frame to frame is averaged over a few frames.
 STEADY_LEVELS = 6.0
-
-_LANES = 16
-_load = simd.loader(_LANES)
 
 
 def to_poster_space(colors: Colors) -> Colors:
@@ -73,12 +69,9 @@ class Smoother:
         lines = self._fitted_lines()
         if self._result.shape != image.shape:
             self._result = np.empty_like(image)
-        result = self._result
-        threads = min(thread_count(), 1 + height * width // 600_000)
-        run_together(
-            threads, _evaluate, image, lines, cell, _TO_POSTER[0], bands.new_tally(), result
-        )
-        return result
+        lines[3:] += NEUTRAL[:, None, None]
+        upsample(image, lines, cell, _TO_POSTER[0], self._result)
+        return self._result
 
     def _fitted_lines(self) -> Floats:
         """For each cell, three slopes and then three intercepts."""
@@ -187,77 +180,3 @@ def _regression(moments: Floats, on_machine: Floats, scenery: float, machine: fl
             slopes[i] = slope
             intercepts[i] = means[axis, i] - slope * means[3, i]
     return lines.reshape(6, on_machine.shape[0], on_machine.shape[1])
-
-
-@inlined
-def _widen(lines: Floats, row: int, cell: int, ramp: Floats, wide_out: Floats) -> None:
-    """One row of cells, interpolated to every pixel. Pixel 0 lands at `cell - cell // 2`."""
-    rows, columns = lines.shape[1:]
-    for plane in range(6):
-        values = lines[plane, min(max(row, 0), rows - 1)]
-        for column in range(columns + 1):
-            left = values[np.uint64(max(column - 1, 0))]
-            step = values[np.uint64(min(column, columns - 1))] - left
-            at = plane * wide_out.shape[1] + column * cell
-            for part in range(0, cell, _LANES):  # The next cell overwrites the surplus.
-                spread = _load(ramp, part) * step + left
-                simd.store(wide_out, at + part, spread)
-
-
-@inlined
-def _level(value: float) -> np.int32:
-    return min(max(np.int32(value), np.int32(0)), np.int32(255))
-
-
-@kernel
-def _evaluate(
-    image: Image,
-    lines: Floats,
-    cell: int,
-    to_lightness: Floats,
-    tally: bands.Tally,
-    image_out: Image,
-) -> None:
-    """Each pixel's lightness, through the lines of the four nearest cells."""
-    height, width = image.shape[:2]
-    pixels, results = image.reshape(height, -1), image_out.reshape(height, -1)
-    ramp = (np.arange(cell + _LANES) + (0.0 if cell % 2 else 0.5)).astype(np.float32) / np.float32(
-        cell
-    )
-    shift = cell - cell // 2
-    upper = np.empty((6, (lines.shape[2] + 1) * cell + _LANES), np.float32)
-    lower = np.empty_like(upper)
-    lightness, levels = np.empty(width, np.float32), np.empty((3, width), np.uint8)
-    of_blue, of_green, of_red = to_lightness
-    band = 16
-    end, band_count = bands.join(tally), lines.shape[1] // band + 1
-    for _ in range(band_count):
-        first = band * bands.take(tally, end, band_count)
-        if first > lines.shape[1]:
-            return
-        _widen(lines, first - 1, cell, ramp, lower)
-        for row in range(first, min(first + band, lines.shape[1] + 1)):
-            upper, lower = lower, upper
-            _widen(lines, row, cell, ramp, lower)
-            top = row * cell - shift
-            for y in range(max(top, 0), min(top + cell, height)):
-                down, line, result = ramp[y - top], pixels[y], results[y]
-                for x in range(width):
-                    blue, green, red = line[3 * x], line[3 * x + 1], line[3 * x + 2]
-                    lightness[x] = (
-                        of_blue * np.float32(blue)
-                        + of_green * np.float32(green)
-                        + of_red * np.float32(red)
-                    )
-                for axis in range(3):
-                    slope_above, slope_below = upper[axis, shift:], lower[axis, shift:]
-                    above, below = upper[3 + axis, shift:], lower[3 + axis, shift:]
-                    offset, own = NEUTRAL[axis] + np.float32(0.5), levels[axis]
-                    for x in range(width):
-                        high = slope_above[x] * lightness[x] + above[x]
-                        low = slope_below[x] * lightness[x] + below[x]
-                        own[x] = _level(high + down * (low - high) + offset)
-                for x in range(width):
-                    result[3 * x] = levels[0, x]
-                    result[3 * x + 1] = levels[1, x]
-                    result[3 * x + 2] = levels[2, x]

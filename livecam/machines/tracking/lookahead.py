@@ -135,7 +135,8 @@ class Lookahead:
         self._thread.start()
 
     def _run(self, start: float) -> None:
-        threads.use_one_core()
+        if self._hurried:  # Otherwise the frames mostly wait for this thread.
+            threads.use_one_core()
         with suppress(_Stopped):
             try:
                 self._detect(start)

@@ -5,9 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import livecam
-from livecam.color.kernels import bands
-from livecam.color.poster import smoothing
 from livecam.color.poster.palette import MOST_STEP_LEVELS
+from livecam.color.poster.upsampling import upsample
 from livecam.imaging.images import bgr_color
 from livecam.runtime.jit import read_only
 from scripts.accuracy.poster import patches
@@ -36,13 +35,13 @@ def test_the_full_size_kernel_is_bilinear_interpolation(width, height, cell, see
     image = read_only(random.integers(0, 256, (height, width, 3), np.uint8))
     rows, columns = -(-height // cell), -(-width // cell)
     lines = random.uniform(-1, 1, (6, rows, columns)).astype(np.float32)
-    lines[3:] *= 60
+    lines[3:] = 128 + 100 * lines[3:]
     to_lightness = np.array([0.1, 0.3, 0.2], np.float32)
     result = np.empty(image.shape, np.uint8)
-    smoothing._evaluate(image, lines, cell, to_lightness, bands.new_tally(), result)
+    upsample(image, lines, cell, to_lightness, result)
     wide = np.dstack([cv2.resize(one, (cell * columns, cell * rows)) for one in lines])
     wide = wide[:height, :width]
-    exact = wide[..., :3] * (image @ to_lightness)[..., None] + wide[..., 3:] + smoothing.NEUTRAL
+    exact = wide[..., :3] * (image @ to_lightness)[..., None] + wide[..., 3:]
     assert np.abs(result - exact.clip(0, 255)).max() <= 0.6
 
 

@@ -4,7 +4,7 @@ import lazy_loader
 
 from livecam.runtime.system import prepare_for_opencv
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 prepare_for_opencv()
 

@@ -147,7 +147,7 @@ class Pipeline:
             return None
         if self._detector and self._detector.models.is_fetching:
             return "Downloading the models for names"
-        return "No weights, so no names: see the terminal"
+        return "The models for names are missing: see the terminal"
 
     def results(self, source: Source | IteratedFrames) -> Iterator[FrameResult | None]:
         """Each frame's result. While there is none it gives None now and then, so that the caller

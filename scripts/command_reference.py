@@ -11,11 +11,13 @@ from livecam.cli import app
 PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
 INTRODUCTION = """# Commands
 
-Made from the commands by `python -m scripts.command_reference`. Bare `livecam` is `livecam run`.
-`livecam --version` shows the version, and `livecam --install-completion` sets up the shell.
+This page lists every command with all its options. `livecam COMMAND --help` shows the same in the
+terminal. `livecam` alone is short for `livecam run`, `livecam --version` shows the version, and
+`livecam --install-completion` lets the Tab key complete commands.
 
-Results go to standard output and messages to standard error. The exit status is 0 when done, 1 when
-an input or output failed, 2 for wrong usage and 130 when interrupted.
+Results go to standard output, and messages go to standard error. For scripts, the exit status is 0
+when all went well, 1 when a file or camera failed, 2 when the command was wrong, and 130 when you
+stopped it.
 """
 
 
@@ -32,7 +34,9 @@ def _row(parameter) -> str:
     name = f"{', '.join(sorted(parameter.opts, key=len))} {value}".strip()
     name = name if name.startswith("-") else name.upper()
     default = "required" if parameter.required else parameter.default or ""
-    return "| `{}` | {} | {} |".format(name.replace("|", "\\|"), parameter.help, default)
+    heading = getattr(parameter, "rich_help_panel", None) or "Everyday"
+    cells = name.replace("|", "\\|"), parameter.help, default, heading.partition(" (")[0]
+    return "| `{}` | {} | {} | {} |".format(*cells)
 
 
 def reference() -> str:
@@ -44,7 +48,11 @@ def reference() -> str:
         rows.sort(key=lambda row: row.startswith("| `-"))
         twin = next((other for other, own in tables.items() if rows and rows == own[1:]), None)
         tables[name] = rows
-        table = "\n".join(["| | Meaning | Default |", "|---|---|---|", *rows]) if rows else ""
+        table = (
+            "\n".join(["| | Meaning | Default | Group |", "|---|---|---|---|", *rows])
+            if rows
+            else ""
+        )
         parts = f"## {name}", inspect.cleandoc(command.help), table
         if twin:
             parts = *parts[:2], f"It takes the options of `{twin}`."

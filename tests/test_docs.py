@@ -36,6 +36,7 @@ def a_users_files():
         Path(folder).mkdir(parents=True)
     for name in ("harvest.mp4", "yard.mp4", "season/monday.mp4", "videos/a.mp4"):
         ffmpeg(f"-t 2 -i {shlex.quote(str(SAMPLES / 'field.mp4'))} -c copy {name}")
+    shutil.copytree(SAMPLES, "samples")
     shutil.copytree(SAMPLES, "photos", ignore=shutil.ignore_patterns("*.mp4"))
     for name in ("yard.jpg", "new-photos/fendt/a.jpg"):
         shutil.copy(SAMPLES / "fendt.jpg", name)
@@ -84,6 +85,21 @@ def test_the_settings_of_the_gate_camera_are_accepted():
     Path("farm.toml").write_text("".join([*rest, camera]))
     config = read_config(Path("farm.toml"))
     assert (config.page.host, len(config.notify), len(config.cameras)) == ("0.0.0.0", 1, 1)
+
+
+def test_help_lists_everyday_options_first_and_the_others_in_groups():
+    text = cli("run", "--help").stdout
+    words = (
+        "--output ",
+        "--style ",
+        "--help ",
+        "Camera or video",
+        "--start ",
+        "(advanced)",
+        "--seed ",
+    )
+    places = [text.index(word) for word in words]
+    assert places == sorted(places)
 
 
 def test_the_command_reference_is_current():

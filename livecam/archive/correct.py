@@ -47,5 +47,5 @@ def correct(
             note = store.written().get(sighting.clip)
             unchanged = note == before.get(sighting.clip)
             if unchanged and not any(sighting.label in x for x in (note or {}).get("labels") or []):
-                log.warning("%s keeps its old label: its video is not at hand", sighting.clip)
+                log.warning("%s keeps its old label: its video cannot be found", sighting.clip)
     return sighting

@@ -67,7 +67,7 @@ def open_folder(folder: Path, force: bool) -> Iterator[Store]:
 def open_existing(folder: PathLike) -> Iterator[Store]:
     """Another run may be adding to it meanwhile."""
     if not Path(folder, STORE_NAME).is_file():
-        raise SourceError(f"{folder} is no folder of sightings: it has no {STORE_NAME}")
+        raise SourceError(f"{folder} is not a folder of sightings: it has no {STORE_NAME}")
     with Store(Path(os.path.abspath(folder))) as store:
         _catch_up(store)
         listing.bring_up_to_date(store)

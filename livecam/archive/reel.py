@@ -77,7 +77,7 @@ def reel(
     cuts, missing = _cuts(archive, chosen, home)
     if not cuts:
         raise SourceError(
-            f"the videos of these sightings are not at hand, such as {missing[0].file}"
+            f"the videos of these sightings cannot be found, such as {missing[0].file}"
         )
     stretches = [cut.stretch for cut in cuts]
     target = Target(Path(output), options.force, [stretch.path for stretch in stretches])

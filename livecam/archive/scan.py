@@ -90,7 +90,7 @@ def _videos_among(paths: list[Path], output: Path, recounts: bool) -> dict[Path,
         try:
             files = files_among(paths, SUFFIXES)
         except SourceError as error:
-            log.info("Counting again from the stored paths alone: %s", error)
+            log.info("Counting again from what is stored, without the videos: %s", error)
             return {}
     else:
         files = files_among(paths, SUFFIXES)
@@ -128,7 +128,7 @@ class _Scan:
                     self._save(outcome[0])
                 advance(1)
         if own_clips:
-            log.info("Clips that livecam made are no footage: passed over %d", own_clips)
+            log.info("Skipped the clips that livecam made itself: %d", own_clips)
         for video in known.values():
             is_failure = video.error and not video.scan and video.key not in self.videos
             mended = Path(video.path) in files and video.key not in self.failures
@@ -177,7 +177,9 @@ class _Scan:
                 continue
             video = index.holding(path, content) or Video(content.key, content=content, **here)
             if video.content != content:
-                cut_short = LivecamError(f"{path} is the start of a video that is listed whole")
+                cut_short = LivecamError(
+                    f"{path} is a cut-off copy of a video that is already listed"
+                )
                 self._fail(here["path"], here["root"], cut_short)
                 continue
             if video.path == here["path"] or not video.is_at_hand:  # Otherwise this is a copy.

@@ -40,7 +40,8 @@ def _livecam(
 ) -> None:
     """Video in a few colours, with the make of the tractor or combine in view.
 
-    Without a command, this is `livecam run`.
+    Try `livecam demo` first. `livecam` alone shows the webcam, and `livecam COMMAND --help`
+    explains a command.
     """
 
 

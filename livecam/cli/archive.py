@@ -27,16 +27,18 @@ def scan(
     output: Annotated[Path, options.output("The folder for the sightings and the report.")],
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(help="Videos, and folders of them. None is needed to count new areas."),
+        typer.Argument(
+            help="Videos, or folders of videos. Give none to count again with new areas."
+        ),
     ] = None,
 ) -> int:
-    """Turn recorded videos into a list of sightings, stills, clips and a report.
+    """List the machines in recorded videos, with a picture of each and a report.
 
     Run it again to resume, or to add new videos.
     """
     from livecam.archive.scan import scan
 
-    with interrupted_by_signals("Stopped; the same command goes on from here"):
+    with interrupted_by_signals("Stopped. Run the same command again to go on from here"):
         result = scan(paths or [], output, progress=progress_bar, **given(context, ScanKeywords))
     _print_brands(result.sightings)
     if result.crossings:
@@ -73,17 +75,19 @@ def correct(
         str | None,
         typer.Option("--name", metavar="NAME", help="A make, a name of your own, or Unknown."),
     ] = None,
-    delete: Annotated[bool, typer.Option("--delete", help="It shows no machine.")] = False,
+    delete: Annotated[
+        bool, typer.Option("--delete", metavar=options.NO_VALUE, help="Remove it from the list.")
+    ] = False,
     merge: Annotated[
-        int | None, typer.Option("--merge", metavar="ID", help="This other one is a part of it.")
+        int | None, typer.Option("--merge", metavar="ID", help="Join this other sighting to it.")
     ] = None,
 ) -> int:
-    """Rename, delete or merge a sighting, for good."""
+    """Rename, delete or merge a sighting. The change stays through later scans."""
     from livecam.archive.correct import correct
 
     sighting = correct(folder, id, name=name, delete=delete, merge=merge, progress=progress_bar)
     if sighting is None:
-        log.info("Sighting %d is deleted; a name brings it back", id)
+        log.info("Sighting %d is deleted. Give it a name to bring it back", id)
     else:
         log.info("Sighting %d is %s, for %.1f s", sighting.id, sighting.label, sighting.duration)
     return 0
@@ -93,16 +97,16 @@ def correct(
 def reel(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(help="A folder of sightings.")],
-    output: Annotated[Path, options.output("The clip to write (.mp4).")],
+    output: Annotated[Path, options.output("The video to save (.mp4).")],
 ) -> int:
-    """Cut sightings into one video, with sound."""
+    """Put the sightings of a folder together into one video, with sound."""
     from livecam.archive.reel import reel
 
     with interrupted_by_signals("Stopped"):
         result = reel(folder, output, progress=progress_bar, **given(context, ReelKeywords))
     for one in result.missing:
         log.error(
-            "sighting %d is left out: %s is not at hand, and it has no clip", one.id, one.file
+            "sighting %d is left out: %s cannot be found, and it has no clip", one.id, one.file
         )
     shown = counted(len(result.sightings), "sighting")
     log.info("%s in %s. Saved %s", shown, timecode(result.seconds), output)

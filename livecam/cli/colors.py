@@ -24,11 +24,11 @@ log = logging.getLogger(__name__)
 @app.command("quantize", cls=taking(ConvertOptions))
 def quantize(
     context: typer.Context,
-    files: Annotated[list[Path], typer.Argument(help="Pictures, clips, and folders of them.")],
+    files: Annotated[list[Path], typer.Argument(help="Pictures, videos, or folders of them.")],
     output: Annotated[Path, options.output("A .png, .gif, .mp4 or .jpg, or a folder.")],
     as_json: options.Json = False,
 ) -> int:
-    """Save pictures as indexed PNG or GIF, and clips as animated GIF or MP4."""
+    """Save a picture or a video with fewer colours, as PNG, GIF or MP4."""
     from livecam.convert.files import quantize_files
 
     with interrupted_by_signals("Stopped"):
@@ -72,9 +72,9 @@ def _rows(done: "list[Converted]") -> list[tuple[object, ...]]:
 def fit_colors(
     context: typer.Context,
     table: Annotated[Path, typer.Argument(help="A table with the columns file and colors.")],
-    output: Annotated[Path, options.output("The model file to write.")],
+    output: Annotated[Path, options.output("The file in which to save what was learnt.")],
 ) -> None:
-    """Refit `-k auto` to pictures and the numbers of colours that you chose for them."""
+    """Teach `-k auto` how many colours you like for which pictures."""
     from livecam.convert import counts
 
     report = counts.fit_colors(table, output, force=given(context, ForceOption).force)
@@ -89,7 +89,7 @@ def study(
     picture: Annotated[Path, typer.Argument(help="The picture to study.")],
     output: Annotated[Path, options.output("The page to write (.html).")],
 ) -> None:
-    """Show on one page what clustering and PCA do to a picture."""
+    """Show on one page how a picture looks with fewer colours and less detail."""
     from livecam.studies.report import study
 
     with progress_bar("Studying", None):

@@ -40,7 +40,7 @@ def identify(
     context: typer.Context,
     files: Annotated[list[Path], typer.Argument(help="Pictures, and folders of them.")],
     as_json: options.Json = False,
-    output: Annotated[Path | None, options.output("Save annotated copies in this folder.")] = None,
+    output: Annotated[Path | None, options.output("Save copies with names in this folder.")] = None,
 ) -> int:
     """Name the machines in pictures."""
     from livecam.files.folders import as_paths, files_among
@@ -113,9 +113,9 @@ def teach(
             help="One sub-folder of photos or videos for each name, or a sightings folder."
         ),
     ],
-    output: Annotated[Path, options.output("The model file to write.")],
+    output: Annotated[Path, options.output("The file in which to save what was learnt.")],
 ) -> int:
-    """Learn new brands, or your own machines, from photos, videos or corrected sightings."""
+    """Teach livecam your own machines, from photos, videos or corrected sightings."""
     from livecam.teaching.teach import teach
 
     report = teach(folder, output, progress=progress_bar, **given(context, TeachKeywords))
@@ -140,7 +140,7 @@ def evaluate(
     ],
     as_json: options.Json = False,
 ) -> int:
-    """Measure a model on labelled photos, beside the classic rule.
+    """Test how well livecam names photos whose right names you know.
 
     On the photos that the built-in model was fitted on, it cross-validates by source.
     """
@@ -154,7 +154,8 @@ def evaluate(
     detectors = evaluation.detectors_for(photos, detector)
     if known := sum(one is not detector for one in detectors):
         log.info(
-            "%d of these are reference photos: they are named with whole sources held out", known
+            "%d are reference photos, each named by a model that has not seen its source",
+            known,
         )
     if taught := evaluation.count_taught(photos, detector):
         log.warning(
@@ -205,10 +206,10 @@ def print_report(report: dict[str, Any]) -> None:
 def weights(
     folder: Annotated[
         Path | None,
-        typer.Argument(help="For a computer with no network. The default is this one's cache."),
+        typer.Argument(help="Save them here, to copy them to a computer with no network."),
     ] = None,
 ) -> int:
-    """Download every model that naming needs."""
+    """Download the models that find and name machines (425 MB)."""
     from livecam.machines.network.weights import cache_folder, save_weights
 
     problems = save_weights(folder, progress_bar)

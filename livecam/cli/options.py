@@ -12,10 +12,16 @@ import typer
 from typer.core import TyperCommand
 
 from livecam.errors import UsageError
-from livecam.options import checked_colors
+from livecam.options import EVERYDAY, HEADINGS, checked_colors
 from livecam.options.declaring import Declaration, OneOf, Options
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+NO_VALUE = " "
+"""The metavar of a switch, for which `--help` would otherwise show a Python type."""
+_METAVARS = {int: "N", float: "N", Path: "FILE", bool: NO_VALUE}
+
+Json = Annotated[
+    bool, typer.Option("--json", metavar=NO_VALUE, help="Print JSON instead of a table.")
+]
 
 _SIDES = range(2, 8193)
 
@@ -95,23 +101,30 @@ def _parsed(group: type[Options], name: str, value: Any) -> object:
     return parse(_flag(name), value) if parse else value
 
 
+def _place(name: str, heading: str | None) -> tuple[int, int]:
+    if name in EVERYDAY:
+        return 0, EVERYDAY.index(name)
+    return 1, HEADINGS.index(heading) if heading else 0
+
+
 def _flags_of(group: type[Options]) -> list[Any]:
     hints = get_type_hints(group)
     parameters = []
     owners = {name: one for one in reversed(group.__mro__) for name in get_annotations(one)}
-    for name in sorted(owners, key=lambda name: group.__mro__.index(owners[name])):
+    headings = {name: None if name in EVERYDAY else one.__doc__ for name, one in owners.items()}
+    for name in sorted(owners, key=lambda name: _place(name, headings[name])):
         declaration = group.declarations()[name]
         kind = _typer_type(declaration, hints[name])
         default = getattr(group, name)
 
-        metavar = declaration.metavar or {int: "N", float: "N", Path: "FILE"}.get(kind)
+        metavar = declaration.metavar or _METAVARS.get(kind)
         if isinstance(declaration.check, OneOf):
             metavar = "|".join(choice.value for choice in declaration.check.choices)
         details = typer.Option(
             *declaration.flags or [_flag(name)],
             help=declaration.help,
             metavar=metavar,
-            rich_help_panel=owners[name].__doc__,
+            rich_help_panel=headings[name],
         )
         if kind is not bool:
             default = kind(default) if default else None

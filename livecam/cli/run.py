@@ -125,7 +125,7 @@ def _run_one(source: str, options: RunOptions) -> int:
 
 @app.command("demo", cls=taking(RunOptions))
 def demo(context: typer.Context) -> int:
-    """Run on the bundled sample. With no display, save it as a clip."""
+    """Play the sample video. Where there is no screen, it is saved as a file."""
     return _run_one(str(SAMPLE), given(context, RunOptions))
 
 

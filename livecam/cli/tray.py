@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from livecam.tray.learn.training import Evaluation
     from livecam.tray.tally import Tally
 
-app = typer.Typer(help="Count, measure, group and classify objects on a plain background.")
+app = typer.Typer(help="Count, measure and sort seeds or other objects on a plain background.")
 Labelled = Annotated[
     Path, typer.Argument(help="A sub-folder of pictures for each class, or a labelled table.")
 ]
@@ -31,11 +31,11 @@ def count(
     context: typer.Context,
     files: Annotated[list[Path], typer.Argument(help="Pictures, and folders of them.")],
     output: Annotated[
-        Path | None, options.output("A folder for annotated copies and objects.csv.")
+        Path | None, options.output("A folder for marked copies and objects.csv.")
     ] = None,
     as_json: options.Json = False,
 ) -> int:
-    """Count and measure the objects in pictures; with a model, class by class."""
+    """Count and measure the objects in pictures."""
     from livecam.tray.counting import count_files
 
     keywords = given(context, CountKeywords)
@@ -84,7 +84,7 @@ def group(
     ] = None,
     as_json: options.Json = False,
 ) -> int:
-    """Sort objects, or a table's rows, into groups without labels."""
+    """Sort objects, or the rows of a table, into groups of similar ones."""
     from livecam.tray.learn import grouping
 
     with progress_bar("Grouping", None):
@@ -106,10 +106,10 @@ def group(
 def train(
     context: typer.Context,
     source: Labelled,
-    output: Annotated[Path, options.output("The model file to write.")],
+    output: Annotated[Path, options.output("The file in which to save what was learnt.")],
     as_json: options.Json = False,
 ) -> int:
-    """Learn classes, report how well, and save a model for --tray-model."""
+    """Learn to tell classes of objects apart, for use with --tray-model."""
     from livecam.tray.learn import training
 
     report = training.train(source, output, progress=progress_bar, **given(context, TrainKeywords))
@@ -120,7 +120,7 @@ def train(
 
 @app.command(cls=taking(EvaluateOptions))
 def evaluate(context: typer.Context, source: Labelled, as_json: options.Json = False) -> int:
-    """Measure a model on labelled data or, without one, cross-validate."""
+    """Test how well objects are sorted, on examples whose classes you know."""
     from livecam.tray.learn import training
 
     report = training.evaluate(source, progress=progress_bar, **given(context, EvaluateKeywords))

@@ -22,7 +22,7 @@ def watch(
         Path, typer.Argument(help="The settings. If the file is not there, an example is written.")
     ] = Path("farm.toml"),
 ) -> int:
-    """Watch cameras unattended, send alerts, and serve their page."""
+    """Watch cameras day and night, with alerts and a page for your phone."""
     from livecam.watch import config, service
 
     if not os.path.lexists(settings):
@@ -41,7 +41,7 @@ def serve(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(help="A folder of sightings.")],
 ) -> int:
-    """Serve a page on which to see and correct a folder's sightings."""
+    """Offer a web page on which you can see and correct a folder's sightings."""
     from livecam.watch import service
 
     options = given(context, ServeOptions)

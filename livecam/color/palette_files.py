@@ -42,7 +42,7 @@ def fixed_palette(given: PathLike | Sequence[str]) -> Colors:
         except UnicodeError as error:
             raise SourceError(f"cannot read the palette {given}: save it as UTF-8") from error
         except json.JSONDecodeError as error:
-            raise SourceError(f"the palette {given} is no valid JSON: {error}") from error
+            raise SourceError(f"the palette {given} is not valid JSON: {error}") from error
         except (OSError, ValueError) as error:
             raise SourceError(f"cannot use the palette {given}: {reason(error)}") from error
     try:

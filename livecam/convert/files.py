@@ -116,5 +116,7 @@ def _palette_paths(palette: PathLike | None, outputs: dict[Path, Path]) -> dict[
             for path, saved in outputs.items()
         }
     if Path(palette).suffix.lower() not in PALETTE_SUFFIXES or len(outputs) > 1:
-        raise UsageError("--palette takes hex, json or gpl, or for one input a file that ends so")
+        raise UsageError(
+            "--palette takes hex, json or gpl, or, for one input, a file name with such an ending"
+        )
     return dict.fromkeys(outputs, Path(palette).absolute())

@@ -43,7 +43,7 @@ def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
 
 def refuse_url(path: PathLike) -> None:
     if urls.is_url(text := os.fspath(path)):
-        raise SourceError(f"{urls.shown(text)} is no file; only `livecam run` opens an address")
+        raise SourceError(f"{urls.shown(text)} is not a file; only `livecam run` opens an address")
 
 
 def files_among(

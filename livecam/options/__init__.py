@@ -1,6 +1,6 @@
 """Every option, declared once. This is light enough for `--help` to import.
 
-A group's docstring is the heading of its options in `--help`.
+A group's docstring is the heading of its options in `--help`. Everyday options come before all.
 """
 
 import math
@@ -28,6 +28,17 @@ _USUAL_HUD = "names,palette,info,inset,areas"
 POSTER_WORK_SIZE = 360
 VIDEO_WORK_SIZE = 480
 STILL_WORK_SIZE = 1024
+
+# `--help` lists these options first, and then the others under these headings.
+EVERYDAY = (
+    *("output", "clips", "colors", "style", "view", "hud", "brands", "since", "until", "model"),
+    *("groups", "only", "host", "port", "no_window", "force"),
+)
+HEADINGS = (
+    *("Saving", "Pictures and GIFs", "Camera or video", "What is drawn", "Areas and lines"),
+    *("Colours", "Naming machines", "Effects", "Clips", "Page", "Grouping", "Learning"),
+    *("Seeds on a tray", "Measures", "Sharing the work", "How the colours are chosen (advanced)"),
+)
 
 
 class DetectorKind(StrEnum):
@@ -134,21 +145,29 @@ def _positive(name: str) -> Callable[[float], float]:
 
 @dataclass(frozen=True, kw_only=True)
 class MethodOptions(Options):
-    """Method"""
+    """How the colours are chosen (advanced)"""
 
-    method: str = option(Method.KMEANS, "How the palette is fitted.", OneOf("method", Method))
+    method: str = option(Method.KMEANS, "The way of choosing the colours.", OneOf("method", Method))
     restarts: int | None = option(
-        None, "Starts of k-means, or samples of CLARA.", Range("restarts", 1, 1000)
+        None,
+        "How many tries kmeans or clara makes. The best one is kept.",
+        Range("restarts", 1, 1000),
     )
     tolerance: float = option(
-        1e-3, "Stop when a step gains less of the error than this.", Range("tolerance", 0.0, 1.0)
+        1e-3,
+        "Stop when a step lowers the error by less than this share.",
+        Range("tolerance", 0.0, 1.0),
     )
     max_iter: int = option(100, "Stop after this many steps.", Range("max iter", 1, 10_000))
-    fuzziness: float = option(2, "The exponent of fuzzy c-means.", Range("fuzziness", 1.05, 10.0))
-    cutoff: float = option(
-        0, "Fuzzy memberships below this count as none.", Range("cutoff", 0.0, 1.0)
+    fuzziness: float = option(
+        2, "For the method fuzzy: how widely a pixel is shared.", Range("fuzziness", 1.05, 10.0)
     )
-    seed: int = option(0, "Another seed gives other random starts.", Range("seed", 0, 2**32 - 1))
+    cutoff: float = option(
+        0,
+        "For the method fuzzy: a pixel's share in a colour is ignored below this.",
+        Range("cutoff", 0.0, 1.0),
+    )
+    seed: int = option(0, "Another number gives other random choices.", Range("seed", 0, 2**32 - 1))
 
     @property
     def warm_starts(self) -> bool:
@@ -167,76 +186,95 @@ class PaletteOptions(MethodOptions):
 
     colors: int | str = option(
         7,
-        "Palette size, from 2 to 256. auto aims at --quality.",
+        "The number of colours, from 2 to 256. auto takes as many as --quality needs, and"
+        " silhouette as many as stand clearly apart.",
         checked_colors,
         "N|auto|silhouette",
         flags=("-k", "--colors"),
     )
     style: str | None = option(
         None,
-        "poster has smooth shapes and favours the machine's paint; plain gives each pixel its"
-        " nearest colour. Default: poster in `run`, `scan` and `reel`, otherwise plain.",
+        "poster has smooth shapes and keeps the machine's paint true. plain gives each pixel its"
+        " nearest colour. The default is poster in `run`, `scan` and `reel`, and plain elsewhere.",
         OneOf("style", Style),
     )
     use_palette: PathLike | Sequence[str] | None = option(
-        None, "Use the colours of this .hex, .json or .gpl file, and fit none."
+        None, "Use your own colours, from this .hex, .json or .gpl file."
     )
-    quality: float = option(30, "The PSNR in dB that -k auto must reach.", QUALITY)
-    color_model: PathLike | None = option(None, "For -k auto, a model from `livecam fit-colors`.")
+    quality: float = option(
+        30,
+        "How close to the original -k auto must come, in decibels (PSNR). Higher is closer.",
+        QUALITY,
+    )
+    color_model: PathLike | None = option(
+        None, "Let -k auto follow your own taste, from `livecam fit-colors`."
+    )
     work_size: int | None = option(
         None,
-        "Long side of the downsampled frame that the palette is fitted on;"
-        f" default {POSTER_WORK_SIZE} for a poster, {VIDEO_WORK_SIZE} for video,"
-        f" otherwise {STILL_WORK_SIZE}.",
+        "The colours are chosen on a small copy of the picture. This is its long side in pixels."
+        f" The default is {POSTER_WORK_SIZE} for a poster, {VIDEO_WORK_SIZE} for other video"
+        f" and {STILL_WORK_SIZE} for a picture.",
         Range("work size", 8, 16_384),
     )
 
 
 @dataclass(frozen=True, kw_only=True)
 class DetectorOptions(Options):
-    """Machines"""
+    """Naming machines"""
 
-    brands: Iterable[str] = option((), "Only these brands are expected here.", _names, "A,B")
-    model: PathLike | None = option(None, "A model from `livecam teach`.")
-    liveries: PathLike | None = option(None, "More makes, series and liveries, in TOML.")
+    brands: Iterable[str] = option(
+        (), "The makes that you expect. No other make is named.", _names, "A,B"
+    )
+    model: PathLike | None = option(
+        None, "Also know the machines that `livecam teach` saved in this file."
+    )
+    liveries: PathLike | None = option(
+        None, "A TOML file with more makes and their usual paint colours."
+    )
     weights: PathLike | None = option(
         None,
-        "Take the models from this folder of `livecam weights`, and download nothing.",
+        "Download nothing, and use this folder, which `livecam weights` has filled.",
         metavar="FOLDER",
     )
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrayOptions(Options):
-    """Tray"""
+    """Seeds on a tray"""
 
-    tray_model: PathLike | None = option(None, "A model from `livecam tray train` or `tray group`.")
+    tray_model: PathLike | None = option(
+        None, "Sort the objects with this file from `livecam tray train` or `tray group`."
+    )
     scale: float | None = option(
-        None, "Pixels to the millimetre, for true sizes.", Range("scale", 0.001, 100_000.0)
+        None,
+        "How many pixels make one millimetre. This gives true sizes.",
+        Range("scale", 0.001, 100_000.0),
     )
     coin: float | None = option(
         None,
-        "The diameter in millimetres of a coin that lies in the picture, in place of --scale.",
+        "Get true sizes from a coin in the picture. Give its width in millimetres.",
         Range("coin", 5.0, 100.0),
     )
-    same_camera: bool = option(False, "Camera and distance are as for the model: use sizes.")
+    same_camera: bool = option(
+        False, "Also sort by size. The camera and its distance must be the same as in training."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class AreaOptions(Options):
-    """Areas"""
+    """Areas and lines"""
 
     ignore: Iterable[Points] = option(
         (),
-        "Machines that stand in this area do not count; may be repeated. POINTS is x,y,x,y,... in"
-        " fractions of the frame: a rectangle's two corners, or a polygon's.",
+        "Leave out the machines that stand in this area. POINTS is x,y,x,y,... where 0,0 is the top"
+        " left corner and 1,1 the bottom right. Two points make a rectangle. You can repeat it.",
         ignored_areas,
         "POINTS",
         repeats=True,
     )
     zones: NamedPoints = option(
         (),
-        "Note which machines stand in this area; may be repeated.",
+        "Note which machines stand in this area. You can repeat it.",
         named_points("zone"),
         "NAME=POINTS",
         flags=("--zone",),
@@ -244,8 +282,8 @@ class AreaOptions(Options):
     )
     lines: NamedPoints = option(
         (),
-        "Count the machines that cross this line; may be repeated. If it is drawn from top to"
-        " bottom, left to right is in.",
+        "Count the machines that cross this line. Give its top end first, and a machine that goes"
+        " from left to right counts as in. You can repeat it.",
         named_points("line"),
         "NAME=POINTS",
         flags=("--line",),
@@ -255,17 +293,21 @@ class AreaOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class PipelineOptions(AreaOptions, TrayOptions, DetectorOptions, PaletteOptions):
-    """Processing"""
+    """Effects"""
 
     pca: int | None = option(
-        None, "Keep N principal components per channel, before clustering.", COMPONENTS
+        None,
+        "First blur the picture by keeping only its N strongest patterns (the components of PCA).",
+        COMPONENTS,
     )
     detector: str = option(
-        DetectorKind.MODEL, "How machines are named.", OneOf("detector", DetectorKind)
+        DetectorKind.MODEL,
+        "How machines are named. classic is a simple rule on the colours, and off is quickest.",
+        OneOf("detector", DetectorKind),
     )
     effects: Iterable[str] = option(
         (),
-        "Mark these too; may be repeated.",
+        "Also mark these in the picture. You can repeat it.",
         _effects,
         "|".join(Effect),
         flags=("--effect",),
@@ -283,32 +325,44 @@ class PipelineOptions(AreaOptions, TrayOptions, DetectorOptions, PaletteOptions)
 
 @dataclass(frozen=True, kw_only=True)
 class SourceOptions(Options):
-    """Source"""
+    """Camera or video"""
 
-    start: float = option(0.0, "Begin here: seconds or MM:SS.", _start, "TIME")
+    start: float = option(
+        0.0, "Start at this time in the video, in seconds or as MM:SS.", _start, "TIME"
+    )
     duration: float | None = option(None, "Stop after this long.", _positive("duration"), "TIME")
-    size: tuple[int, int] | None = option(None, "Ask a camera for this size.", metavar="WxH")
+    size: tuple[int, int] | None = option(
+        None, "Ask the camera for this size, such as 1280x720.", metavar="WxH"
+    )
     fps: float | None = option(
-        None, "Ask a camera for this rate, or play a folder at it.", _positive("fps")
+        None,
+        "Frames a second: ask the camera for this, or show a folder of pictures at it.",
+        _positive("fps"),
     )
     trust: str | None = option(
-        None, "Accept a camera's own certificate, by fingerprint.", metavar="SHA256"
+        None,
+        "Trust a camera that has made its own certificate. The error message gives the value.",
+        metavar="SHA256",
     )
 
 
 @dataclass(frozen=True, kw_only=True)
 class RenderOptions(Options):
-    """Picture"""
+    """What is drawn"""
 
-    view: str = option(View.QUANTIZED, "What is shown and saved.", OneOf("view", View))
-    mirror: bool = option(False, "Flip the picture, but not the text.")
+    view: str = option(
+        View.QUANTIZED,
+        "Show the picture in few colours (quantized), beside the original, or as it is.",
+        OneOf("view", View),
+    )
+    mirror: bool = option(False, "Flip the picture like a mirror. Text stays readable.")
     hud: Iterable[str] | bool | None = option(
         _USUAL_HUD,
-        f"The parts to draw, of {', '.join(HudPart)}.",
+        f"What to draw over the picture. Choose from {', '.join(HudPart)}.",
         _hud_parts,
         "A,B",
     )
-    no_hud: bool = option(False, "Draw none of them.")
+    no_hud: bool = option(False, "Draw no names or figures over the picture.")
 
     @cached_property
     def parts(self) -> tuple[HudPart, ...]:
@@ -319,7 +373,7 @@ class RenderOptions(Options):
 class ForceOption(Options):
     """Saving"""
 
-    force: bool = option(False, "Replace files that exist; never an input.")
+    force: bool = option(False, "Replace files that already exist. An input is never replaced.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -327,20 +381,33 @@ class OutputOptions(ForceOption):
     """Saving"""
 
     output_size: tuple[int, int] | int | None = option(
-        None, "Long side of what is saved, or its exact size.", metavar="N|WxH"
+        None,
+        "The size to save at: the long side in pixels, or a size such as 1280x720.",
+        metavar="N|WxH",
     )
     # 0 is lossless, in a profile that browsers do not play.
-    crf: int = option(23, "A clip's quality: lower is better and larger.", Range("crf", 1, 51))
+    crf: int = option(
+        23,
+        "The quality of a saved video. A lower number gives a better and larger file.",
+        Range("crf", 1, 51),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class WorkerOptions(Options):
-    """Workers"""
+    """Sharing the work"""
 
     jobs: int | None = option(
-        None, "Cores to use; default all.", Range("jobs", 1, 1024), flags=("-j", "--jobs")
+        None,
+        "How many processor cores to use. The default is all.",
+        Range("jobs", 1, 1024),
+        flags=("-j", "--jobs"),
     )
-    scheduler: str | None = option(None, "Run the tasks on this Dask cluster.", metavar="ADDRESS")
+    scheduler: str | None = option(
+        None,
+        "Share the work between computers, through the Dask scheduler at this address.",
+        metavar="ADDRESS",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -350,19 +417,23 @@ class ProcessOptions(SourceOptions, PipelineOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions(WorkerOptions, OutputOptions, RenderOptions, ProcessOptions):
-    """Outputs"""
+    """Saving"""
 
     output: Path | None = option(
         None,
-        "Save as a clip (.mp4) or a picture, or into a folder.",
+        "Save the result as a video (.mp4), as a picture, or into a folder.",
         metavar="PATH",
         flags=("-o", "--output"),
     )
-    log: Path | None = option(None, "One JSON line per frame; - is standard output.")
-    record_sightings: Path | None = option(
-        None, "List sightings here, and record machines that move.", metavar="FOLDER"
+    log: Path | None = option(
+        None, "Write one line of JSON for each frame into this file. With - it is printed."
     )
-    no_window: bool = option(False, "Open no window; files run flat out.")
+    record_sightings: Path | None = option(
+        None, "List each machine in this folder, with a clip of it.", metavar="FOLDER"
+    )
+    no_window: bool = option(
+        False, "Open no window. A video is then processed as fast as possible."
+    )
 
     @property
     def saves(self) -> bool:
@@ -382,26 +453,31 @@ class ClipOptions(OutputOptions, RenderOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ScanOptions(WorkerOptions, ClipOptions, AreaOptions, DetectorOptions):
-    """Scanning"""
+    """Areas and lines"""
 
-    clips: bool = option(False, "Also cut an annotated clip of each sighting.")
+    clips: bool = option(
+        False, "Also save a clip of each sighting, with the machine's name drawn in."
+    )
     no_areas: bool = option(False, "Forget the areas and lines that the folder remembers.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReelOptions(ClipOptions):
-    """Selection"""
-
-    brands: Iterable[str] = option((), "Only sightings of these makes or names.", _names, "A,B")
+    brands: Iterable[str] = option(
+        (), "Take only the sightings with these makes or names.", _names, "A,B"
+    )
     since: str | date | None = option(
         None,
-        "From this day (2026-08-01), moment (2026-08-01T14:30), time of day (14:30) or second of"
-        " each video (90).",
+        "Start at this day (2026-08-01), moment (2026-08-01T14:30), time of day (14:30) or second"
+        " of each video (90).",
         metavar="WHEN",
         flags=("--from",),
     )
     until: str | date | None = option(
-        None, "Up to this one; a day counts whole.", metavar="WHEN", flags=("--to",)
+        None,
+        "End here. It is written like --from, and a day counts to its end.",
+        metavar="WHEN",
+        flags=("--to",),
     )
 
 
@@ -411,11 +487,15 @@ class PageOptions(Options):
 
     host: str = option(
         "127.0.0.1",
-        "The address to listen on. 0.0.0.0 lets phones in, and needs a password in the environment"
-        f" variable {PASSWORD_VARIABLE}.",
+        "Where the page can be opened. 0.0.0.0 lets phones in, and needs a password in the"
+        f" environment variable {PASSWORD_VARIABLE}.",
         metavar="ADDRESS",
     )
-    port: int = option(8750, "0 takes any that is free.", Range("port", 0, 65_535))
+    port: int = option(
+        8750,
+        "The number at the end of the page's address. 0 takes any free one.",
+        Range("port", 0, 65_535),
+    )
     hostnames: Iterable[str] = option(
         (), "Other names under which the page is opened, such as a proxy's.", _names, "A,B"
     )
@@ -423,7 +503,7 @@ class PageOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class ServeOptions(PageOptions):
-    """Teaching"""
+    """Naming machines"""
 
     weights: PathLike | None = DetectorOptions.shared("weights")
 
@@ -435,22 +515,24 @@ class DrawOptions(RenderOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ConvertOptions(OutputOptions, WorkerOptions, PaletteOptions):
-    """Converting"""
+    """Pictures and GIFs"""
 
     pca: int | None = PipelineOptions.shared("pca")
-    dither: bool = option(False, "Mix pixels to hide the banding.")
+    dither: bool = option(False, "Mix pixels of two colours, so that smooth areas show no stripes.")
     format: str | None = option(
-        None, "For a folder; default png, and gif for clips.", OneOf("format", Format)
+        None,
+        "The kind of file to save in a folder. The default is png, and gif for videos.",
+        OneOf("format", Format),
     )
     palette: PathLike | None = option(
         None,
-        "Export the palette: to a file that ends so, or beside each output.",
+        "Also save the colours: in this file, or in a file of this kind beside each result.",
         metavar="FILE|hex|json|gpl",
     )
 
     start: float = SourceOptions.shared("start")
     duration: float | None = SourceOptions.shared("duration")
-    fps: float = option(50, "At most this rate in a GIF.", Range("fps", 0.01, 1000.0))
+    fps: float = option(50, "The most frames a second that a GIF gets.", Range("fps", 0.01, 1000.0))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -465,28 +547,34 @@ class IdentifyOptions(ForceOption, DetectorOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class TeachOptions(ForceOption):
-    """Teaching"""
+    """Naming machines"""
 
-    only: bool = option(False, "Use these names instead of the built-in brands.")
+    only: bool = option(False, "Know only these names, and none of the built-in makes.")
     weights: PathLike | None = DetectorOptions.shared("weights")
 
 
 @dataclass(frozen=True, kw_only=True)
 class CountOptions(ForceOption, TrayOptions):
-    """Saving"""
+    """Measures"""
 
-    profile: bool = option(False, "Add each 100-number profile.")
+    profile: bool = option(
+        False, "Add 100 numbers to the table that describe each object's outline."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class SampleOptions(Options):
-    """Samples"""
+    """Measures"""
 
     features: Iterable[str] | None = option(
-        None, "Of size, shape, color and profile; default all but the last.", metavar="A,B"
+        None,
+        "What to compare: size, shape, color or profile. The default is the first three.",
+        metavar="A,B",
     )
     class_column: str | None = option(
-        None, "A table's column of classes; default Class.", metavar="NAME"
+        None,
+        "The column of the table that names each row's class. The default is Class.",
+        metavar="NAME",
     )
     scale: float | None = TrayOptions.shared("scale")
     coin: float | None = TrayOptions.shared("coin")
@@ -497,9 +585,13 @@ class GroupOptions(ForceOption, SampleOptions):
     """Grouping"""
 
     groups: int | None = option(
-        None, "How many; by default the best silhouette.", Range("groups", 2, 100)
+        None,
+        "How many groups to make. The default is as many as stand clearly apart.",
+        Range("groups", 2, 100),
     )
-    save_model: PathLike | None = option(None, "Save the centroids, for --tray-model.")
+    save_model: PathLike | None = option(
+        None, "Save the groups in this file, for use with --tray-model."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -507,9 +599,13 @@ class TrainOptions(ForceOption, SampleOptions):
     """Learning"""
 
     learner: str = option(
-        Learner.BEST, "By default, whichever validates better.", OneOf("learner", Learner)
+        Learner.BEST,
+        "The way of learning. best tries both, and keeps the better one.",
+        OneOf("learner", Learner),
     )
-    folds: int = option(5, "Folds of the cross-validation.", Range("folds", 2, 20))
+    folds: int = option(
+        5, "For testing, the examples are split into this many parts.", Range("folds", 2, 20)
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -37,19 +37,20 @@ from livecam.sources.source import Source
 KEYS = (
     ("Q, Esc", "Quit"),
     ("Space", "Pause"),
-    ("W", "Why this name? Sliders"),
-    ("V", "Change the view"),
-    ("Y, N", "Next style, next method"),
-    ("+  −", "More, fewer colours"),
-    ("P", "PCA on or off"),
-    ("]  [", "More, fewer components"),
-    ("E, C, F, T", "Edges, corners, faces, tray"),
+    ("W", "Show why it has this name"),
+    ("V", "Original, few colours, or both"),
+    ("Y", "Poster or plain style"),
+    ("N", "Next way of choosing colours"),
+    ("+  −", "More or fewer colours"),
+    ("P", "Blur with PCA, on or off"),
+    ("]  [", "More or less detail in PCA"),
+    ("E, C, F, T", "Mark edges, corners, faces, tray"),
     ("R", "Start or stop recording"),
-    ("S", "Save a snapshot"),
-    ("M", "Mirror"),
-    ("Left, Right", "5 seconds, or a picture"),
-    ("Down, Up", "A minute"),
-    ("H", "This help"),
+    ("S", "Save this picture"),
+    ("M", "Mirror the picture"),
+    ("Left, Right", "Back or on 5 seconds"),
+    ("Down, Up", "Back or on a minute"),
+    ("H", "Show or hide this help"),
 )
 _SEEKS = {"left": -5, "right": 5, "down": -60, "up": 60}
 _EFFECTS = {effect[0]: effect for effect in Effect}
@@ -192,7 +193,7 @@ class Viewer:
         if self._panel_at_left is None or self._shown is None:
             return None
         options = self._pipeline.options
-        why = "None is found in this frame."
+        why = "No machine was found in this frame."
         if options.detector != DetectorKind.MODEL:
             why = f"The detector is {options.detector}."
         return Panel(

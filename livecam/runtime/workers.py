@@ -134,7 +134,7 @@ def open_workers(options: WorkerOptions | None = None, alone: bool = False) -> I
     """A task that is `alone` runs here, and has all the cores itself."""
     options = options or WorkerOptions()
     if options.scheduler and options.jobs:
-        raise UsageError("--jobs is for this machine, and has no meaning with --scheduler")
+        raise UsageError("--jobs is for this computer, and has no meaning with --scheduler")
     count = options.jobs or threads.core_count()
     if alone:
         yield Workers(_here, 1, in_process=True)

@@ -132,7 +132,7 @@ def _loaded(picture: PIL.Image.Image, path: Path) -> PIL.Image.Image:
         last_column = np.asarray(picture.convert("L"))[::-1, -1]
         if np.cumprod(last_column == _FILL_LEVEL).mean() > _MOST_MISSING_SHARE:
             raise
-        log.warning("the end of %s is missing; using what decodes", path)
+        log.warning("the end of %s is missing; using the part that can be read", path)
     return picture
 
 

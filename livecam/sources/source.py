@@ -80,7 +80,7 @@ class Source:
         self.duration = duration
         if reader.live and start:
             reader.close()
-            raise UsageError(f"{reader.name} is live, so it has no start time to seek to")
+            raise UsageError(f"{reader.name} is live, so it cannot start at a later time")
         self.is_exhausted = False
         self._feed = _Feed(reader, start, duration)
         weakref.finalize(self, self._feed.abandon)

@@ -214,7 +214,12 @@ class VideoReader(Reader):
     def _report(self, problem: str) -> None:
         if not self._reported:
             self._reported = True
-            log.warning("%s %s near %.1f s; using what decodes", self.name, problem, self._reached)
+            log.warning(
+                "%s %s near %.1f s; using the part that can be read",
+                self.name,
+                problem,
+                self._reached,
+            )
 
 
 def recorded_at(format_name: str, first_timestamp: float, first_packet: bytes) -> datetime | None:

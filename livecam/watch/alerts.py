@@ -1,4 +1,4 @@
-"""Which visits get an alert, and when."""
+"""Which sightings get an alert, and when."""
 
 from dataclasses import dataclass
 from time import monotonic
@@ -19,7 +19,7 @@ PICTURE = RenderOptions(view=View.ORIGINAL, hud="names,clock,areas")
 _STILL_SIZE = 1280, 1280
 # An alert waits this long for the machine to come into full view, and this long for its name.
 _LEAST_WAIT_SECONDS, _MOST_WAIT_SECONDS = 1.0, 3.0
-_REMEMBERED_VISITS = 1000
+_REMEMBERED_SIGHTINGS = 1000
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class AlertRule:
 
 
 @dataclass
-class _Visit:
+class _Sighting:
     """One that has had no alert yet."""
 
     came: float
@@ -44,14 +44,14 @@ class _Visit:
     counts: bool = False
 
 
-class VisitAlerts:
+class SightingAlerts:
     """One alert for each sighting of a camera, by the rules that its row will follow."""
 
     def __init__(self, camera: str, rule: AlertRule, notifier: Notifier) -> None:
         self._camera = camera
         self._rule = rule
         self._notifier = notifier
-        self._waiting: dict[int, _Visit] = {}
+        self._waiting: dict[int, _Sighting] = {}
         self._settled: dict[int, None] = {}
         self._time = 0.0
 
@@ -69,31 +69,31 @@ class VisitAlerts:
                 continue
             if record.machine.id != machine.id:
                 self._waiting.pop(machine.id, None)
-            new = _Visit(monotonic() - behind_seconds, result.time, result.time, machine, result)
-            visit = self._waiting.setdefault(record.machine.id, new)
-            visit.last = result.time
-            visit.counts = not record.is_flicker and counted_in(record, areas) is not None
+            new = _Sighting(monotonic() - behind_seconds, result.time, result.time, machine, result)
+            sighting = self._waiting.setdefault(record.machine.id, new)
+            sighting.last = result.time
+            sighting.counts = not record.is_flicker and counted_in(record, areas) is not None
             area = boxes.area(record.path[-1, 1:])
-            if area >= visit.area or record.machine.brand != visit.machine.brand:
-                visit.result = result
-                visit.area = area
-            visit.machine = record.machine
+            if area >= sighting.area or record.machine.brand != sighting.machine.brand:
+                sighting.result = result
+                sighting.area = area
+            sighting.machine = record.machine
         self.send_those_due()
 
     def send_those_due(self, at_once: bool = False) -> None:
-        for id, visit in list(self._waiting.items()):
-            waited = monotonic() - visit.came
-            is_gone = self._time - visit.last >= _LEAST_WAIT_SECONDS
-            is_seen = is_gone or visit.last - visit.first >= _LEAST_WAIT_SECONDS
+        for id, sighting in list(self._waiting.items()):
+            waited = monotonic() - sighting.came
+            is_gone = self._time - sighting.last >= _LEAST_WAIT_SECONDS
+            is_seen = is_gone or sighting.last - sighting.first >= _LEAST_WAIT_SECONDS
             # A taught machine may at first be known only by its make.
-            is_named = visit.machine.brand is not None and not self._rule.strangers_only
+            is_named = sighting.machine.brand is not None and not self._rule.strangers_only
             is_overdue = waited >= _MOST_WAIT_SECONDS and (is_seen or not self._rule.strangers_only)
-            if self._rule.strangers_only and _is_taught(visit.machine):
+            if self._rule.strangers_only and _is_taught(sighting.machine):
                 self._settle(id)
-            elif visit.counts and (at_once or is_overdue or (is_seen and is_named)):
+            elif sighting.counts and (at_once or is_overdue or (is_seen and is_named)):
                 self._settle(id)
-                self._notifier.send(self._alert_for(visit))
-            elif is_gone and not visit.counts:
+                self._notifier.send(self._alert_for(sighting))
+            elif is_gone and not sighting.counts:
                 del self._waiting[id]
 
     def _is_settled(self, id: int) -> bool:
@@ -105,11 +105,11 @@ class VisitAlerts:
     def _settle(self, id: int) -> None:
         del self._waiting[id]
         self._settled[id] = None
-        if len(self._settled) > _REMEMBERED_VISITS:
+        if len(self._settled) > _REMEMBERED_SIGHTINGS:
             del self._settled[next(iter(self._settled))]
 
-    def _alert_for(self, visit: _Visit) -> Alert:
-        machine, result = visit.machine, visit.result
+    def _alert_for(self, sighting: _Sighting) -> Alert:
+        machine, result = sighting.machine, sighting.result
         kind = "machine" if machine.kind == "other" else machine.kind
         name = machine.title if machine.brand else f"{UNKNOWN} {kind}"
         zone = f", in {self._rule.zone}" if self._rule.zone else ""

@@ -24,7 +24,7 @@ from livecam.sinks.packet_recorder import PacketRecorder
 from livecam.sources.buffered import BufferedReader
 from livecam.sources.receiver import Receiver
 from livecam.sources.source import Source
-from livecam.watch.alerts import PICTURE, VisitAlerts
+from livecam.watch.alerts import PICTURE, SightingAlerts
 from livecam.watch.config import CameraConfig
 from livecam.watch.keeper import Keeper
 from livecam.watch.notifier import Notifier
@@ -141,7 +141,7 @@ class Camera:
     def _watch(self, detector: Detector) -> None:
         reader, keeper = self._reader, self._keeper
         tracker = Tracker(detector, hysteresis=False)
-        alerts = VisitAlerts(self.name, self._config.alerts, self._notifier)
+        alerts = SightingAlerts(self.name, self._config.alerts, self._notifier)
         recorder = PacketRecorder(reader.passed, self._receiver.lock, _PREROLL_SECONDS)
         areas = self.areas
         with (

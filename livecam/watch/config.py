@@ -157,7 +157,7 @@ class _Table:
             hint = f"did you mean {near[0]}?" if near else f"expected {', '.join(self._known)}"
             if self._prefix and not near:
                 hint += ". Other keys go above the first [cameras.…]"
-            raise self.fault(key, f"is no known key; {hint}")
+            raise self.fault(key, f"is not a known key; {hint}")
 
 
 def _notify_urls(table: _Table) -> list[str]:

@@ -96,7 +96,7 @@ class Keeper:
                 self._publish_if_changed()
 
     def _update_rows(self) -> None:
-        """New visits do not wait for a season that is being counted again."""
+        """New sightings do not wait for a season that is being counted again."""
         while True:
             if self._placing.is_due:
                 with self._placing:

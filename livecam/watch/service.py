@@ -109,7 +109,7 @@ def _detector_options(config: Config) -> DetectorOptions:
 
 
 def _ready_detector(config: Config, progress: Progress) -> Detector:
-    """With everything loaded, so that the first visit's alert is not late."""
+    """With everything loaded, so that the first sighting's alert is not late."""
     detector = Detector.load(_detector_options(config), progress)
     workers = max(1, core_count() // _CORES_PER_VIEW)
     detector.models.worker = ThreadPoolExecutor(workers, "livecam-views")
@@ -191,7 +191,7 @@ class _Watchman:
         if self._had_room and not has_room and self._disk_alerts.is_due:
             with self._disk_alerts:
                 lack = self._keeper.lack_of_room
-                body = f"The disk {lack}, so no clips are recorded. Visits are still listed"
+                body = f"The disk {lack}, so no clips are recorded. Sightings are still listed"
                 self._tell("The disk is nearly full", body)
         self._had_room = has_room
 

@@ -31,7 +31,7 @@ class Teacher:
 
     def start(self) -> None:
         if self._busy.acquire(blocking=False):
-            self.state = "Teaching. This takes a few seconds for each renamed visit."
+            self.state = "Teaching. This takes a few seconds for each renamed sighting."
             threading.Thread(target=self._teach, name="livecam-teaching", daemon=True).start()
 
     def _teach(self) -> None:

@@ -14,7 +14,7 @@ from scripts.footage.yard import Crossing, Yard
 
 # The even seeds are for development.
 SEED = int(os.environ.get("LIVECAM_SEED", 1))
-VISITS_PER_FOLD = 6
+SIGHTINGS_PER_FOLD = 6
 HEADER = ("Found", "Both edges within 1 s", "Named right", "Named wrong", "Extra")
 # A title, the frames a second, the crossings' seconds, and the encoding.
 FOOTAGE = (
@@ -54,7 +54,7 @@ def judged(runs: list[tuple[list[Crossing], list[livecam.Sighting]]]) -> tuple:
 
 
 def _run(yard: Yard, encoding: str) -> tuple[list[Crossing], list[livecam.Sighting]]:
-    cast = yard.cast(VISITS_PER_FOLD)
+    cast = yard.cast(SIGHTINGS_PER_FOLD)
     path, crossings = yard.film("visit", cast, 2 * len(cast), 2, encoding)
     with (
         tempfile.TemporaryDirectory() as folder,

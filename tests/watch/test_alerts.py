@@ -12,7 +12,7 @@ from livecam.machines.tracking.recorder import TrackRecorder
 from livecam.options import PipelineOptions
 from livecam.pipeline import Pipeline
 from livecam.watch import alerts
-from livecam.watch.alerts import AlertRule, VisitAlerts
+from livecam.watch.alerts import AlertRule, SightingAlerts
 from livecam.watch.notifier import Alert, Notifier
 from scripts.footage import season
 from tests.support import program, wait_for
@@ -28,7 +28,7 @@ def alerts_for(monkeypatch, rule=None, areas=ROAD, altered=lambda _, machine: ma
     monkeypatch.setattr(alerts, "monotonic", lambda: frame.time)
     notifier = Notifier([])
     notifier.send = lambda alert: sent.append((alert.title, frame.time % 100))
-    visits, tracks = VisitAlerts("gate", rule or AlertRule(), notifier), TrackRecorder()
+    visits, tracks = SightingAlerts("gate", rule or AlertRule(), notifier), TrackRecorder()
     with Pipeline.with_tracker(PipelineOptions(style="plain"), tracker) as pipeline:
         pipeline.use_areas(areas)
         for frame, machines in season.frames(300, every=100):

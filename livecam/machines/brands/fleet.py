@@ -135,7 +135,7 @@ def up_to_date(fleet: Fleet, view: ViewMaker, namer: Namer) -> Sequence[TaughtNa
     try:
         return read_fleet(kept).fitted
     except ModelError:
-        log.info("The model was taught with another release: refitting it from its photos, once")
+        log.info("This model is from another release. Learning from its photos again, once")
     fitted = fit(fleet.examples, views_of(fleet.examples, view), namer)
     try:  # Without the user's photos, which have no business in a cache.
         write_whole(kept, to_bytes(replace(empty, examples=[], fitted=fitted)))

@@ -198,7 +198,7 @@ def expected_brands(
         known = own.get(slug(brand)) or find_make(brand, catalogue)
         if known is None:
             names = ", ".join(sorted({*own, *catalogue.makes}))
-            raise UsageError(f"{brand!r} is no known brand; known: {names}")
+            raise UsageError(f"{brand!r} is not a known make. The known ones are: {names}")
         expected.add(known)
     return frozenset(expected)
 

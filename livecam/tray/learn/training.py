@@ -97,7 +97,7 @@ def evaluate(
         usual = 10 if len(data.targets) >= _MANY_SAMPLES else TrainOptions.folds
         return data.cross_validated(options.learner, options.folds or usual, progress)
     if options.features or options.folds or options.learner != Learner.BEST:
-        raise UsageError("--features, --folds and --learner are for cross-validation, not a model")
+        raise UsageError("--features, --folds and --learner have no meaning with a saved model")
     model = read_tray_model(Path(options.tray_model))
     samples = read_samples(source, descriptors.FAMILIES, options, labelled=True)
     same_camera = options.same_camera

@@ -28,7 +28,7 @@ from livecam.watch.camera import Camera
 from livecam.watch.keeper import Keeper
 from livecam.watch.notifier import Alert, Notifier
 from livecam.watch.teacher import Teacher
-from livecam.watch.web import area_form, visits
+from livecam.watch.web import area_form, sightings
 from livecam.watch.web.guard import form_of, own_page
 
 _MOST_NAME_LETTERS = 100
@@ -53,7 +53,7 @@ class Site:
 
     def routes(self) -> list[Route]:
         return [
-            Route("/", self._visits),
+            Route("/", self._sightings),
             Route("/live", self._live),
             Route("/areas", self._areas),
             Route("/state", self._state),
@@ -98,7 +98,7 @@ class Site:
         if lack := self._keeper.lack_of_room:
             notices.append(f"The disk {lack}, so no clips are recorded")
         if (count := listing.unlisted_count(self.store)) > listing.BATCH_ROWS:
-            notices.append(f"Counting again, the newest first: {count:,} visits are left")
+            notices.append(f"Counting again, the newest first: {count:,} sightings are left")
         return {
             "notices": " ".join(f"{notice}." for notice in notices),
             "teaching": self._teacher.state,
@@ -117,10 +117,12 @@ class Site:
         names = [*(camera.name for camera in self._cameras), *listing.cameras(self.store)]
         return {without_scheme(name).encode("utf-8", "replace").decode(): name for name in names}
 
-    def _visits(self, request: Request) -> Response:
+    def _sightings(self, request: Request) -> Response:
         today = date.today().isoformat() if self._cameras else None
-        values = visits.page_values(self.store, request.query_params, self._camera_names(), today)
-        return self._page(request, "visits.html", **values)
+        values = sightings.page_values(
+            self.store, request.query_params, self._camera_names(), today
+        )
+        return self._page(request, "sighting_list.html", **values)
 
     def _live(self, request: Request) -> Response:
         if not self._cameras:
@@ -144,7 +146,7 @@ class Site:
     ) -> Response:
         names = self._camera_names()
         latest = listing.newest_first(self.store, Selection(camera=camera), 1)
-        picture = visits.address_of(latest[0], latest[0].row.still) if latest else None
+        picture = sightings.address_of(latest[0], latest[0].row.still) if latest else None
         for number, live in enumerate(self._cameras):
             if live.name == camera and live.has_picture:
                 picture = f"/pictures/{number}.jpg?bare=1"
@@ -211,7 +213,7 @@ class Site:
             case "merge":
                 other = str(form.get("other", "")).strip()
                 if not (other.isdecimal() and len(other) < 10):
-                    raise UsageError("give the number of the other visit")
+                    raise UsageError("give the number of the other sighting")
                 id = corrections.apply(self.store, int(other), merge=id)
             case "star" | "unstar" as action:
                 corrections.star(self.store, id, starred=action == "star")
@@ -221,7 +223,7 @@ class Site:
             case "restore":
                 corrections.apply(self.store, id)
             case _:
-                raise UsageError("that is nothing that can be done with a visit")
+                raise UsageError("that cannot be done with a sighting")
         self._keeper.after_a_change()
         return RedirectResponse(f"{back}#sighting-{id}", 303)
 

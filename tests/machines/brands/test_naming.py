@@ -147,7 +147,7 @@ def test_brands_does_not_rename_a_visitor():
     assert (visitor.brand, visitor.make) == (None, "john-deere")
     for image in drawn(tractor, RED), lettered("MAHINDRA"):
         assert [m.brand for m in livecam.identify(image, brands="john-deere,zetor")] == [None]
-    with pytest.raises(UsageError, match="'fend' is no known brand"):
+    with pytest.raises(UsageError, match="'fend' is not a known make"):
         livecam.identify(sample(), brands=["fend"])
 
 

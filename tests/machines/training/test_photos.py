@@ -56,7 +56,7 @@ def test_evaluate_holds_out_the_sources_of_photos_that_the_model_has_seen(data):
     rows = [f"{photo.path},{photo.name},{photo.source},{photo.kind}" for photo in photos]
     Path("photos.csv").write_text("\n".join(["file,brand,source,kind", *rows]))
     done = cli("evaluate", ".")
-    assert "whole sources held out" in done.stderr
+    assert "has not seen its source" in done.stderr
     (line,) = [line for line in done.stdout.splitlines() if "Shown names that are right" in line]
     model, classic = (float(word[:-1]) for word in line.split() if word.endswith("%"))
     assert classic < 40 < 85 < model

@@ -76,7 +76,7 @@ def test_the_latest_day_comes_first_and_filters_survive_a_reload(page):
     assert titles(page) == ["Fendt"]
     with page.expect_navigation():
         page.locator(".filters [name=name]").select_option("Claas")
-    expect(page.get_by_text("No visits")).to_be_visible()
+    expect(page.get_by_text("No sightings")).to_be_visible()
 
 
 def test_a_clip_plays_under_its_title_and_a_missing_one_says_so(page):

@@ -1,4 +1,4 @@
-"""What the page of visits shows, for the filters in its address."""
+"""What the page of sightings shows, for the filters in its address."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +11,7 @@ from livecam.archive.store import Store
 from livecam.machines.brands.makes import built_in_catalogue
 from livecam.machines.brands.namer import UNKNOWN
 
-VISITS_PER_PAGE = 30
+SIGHTINGS_PER_PAGE = 30
 ALL_DAYS, NO_CLOCK = "all", "none"
 _MOST_SUGGESTED_NAMES = 6
 
@@ -34,11 +34,11 @@ def page_values(
     )
     totals = listing.totals_by_label(store, selection)
     count = sum(total.visits for total in totals)
-    last_page = max(1, -(-count // VISITS_PER_PAGE))
+    last_page = max(1, -(-count // SIGHTINGS_PER_PAGE))
     number = min(max(1, _number(query.get("page"))), last_page)
     # One more, which the last on the page can be merged with.
-    skipped = (number - 1) * VISITS_PER_PAGE
-    cards = cards_of(store, listing.newest_first(store, selection, VISITS_PER_PAGE + 1, skipped))
+    skipped = (number - 1) * SIGHTINGS_PER_PAGE
+    cards = cards_of(store, listing.newest_first(store, selection, SIGHTINGS_PER_PAGE + 1, skipped))
     colors = colors_by_label(store)
     makes = [make.name for make in built_in_catalogue().makes.values()]
     own_names = [name for name in colors if name != UNKNOWN and name not in makes]
@@ -58,7 +58,7 @@ def page_values(
         "totals": totals,
         "count": count,
         "colors": colors,
-        "cards": cards[:VISITS_PER_PAGE],
+        "cards": cards[:SIGHTINGS_PER_PAGE],
         "earlier": _earlier(cards),
         "address_of": address_of,
         "own_names": own_names[-_MOST_SUGGESTED_NAMES:],
@@ -70,7 +70,7 @@ def page_values(
 
 
 def _earlier(cards: list[Card]) -> dict[int, Card]:
-    """For each id, the visit before it at the same camera."""
+    """For each id, the sighting before it at the same camera."""
     found: dict[int, Card] = {}
     last: dict[str, Card] = {}
     for card in reversed(cards):

@@ -202,11 +202,15 @@ class Pipeline:
         image, boxes = frame.image, [one.box for one in machines]
         is_halved = self._is_too_much(frame)
         if is_halved:
-            image = resized(image, (image.shape[1] // 2, image.shape[0] // 2))
+            image = _halved(image)
             boxes = [(a // 2, b // 2, c // 2, d // 2) for a, b, c, d in boxes]
         figures = None
         if pca := self._pca:
-            image = pca.compress(image)
+            if is_halved and _pixel_rate(frame) > LIVE_PIXELS_PER_SECOND:
+                # It blurs anyway, so halving again loses little.
+                image = resized(pca.compress(_halved(image)), size_of(image))
+            else:
+                image = pca.compress(image)
             figures = PcaFigures(pca.components, pca.variance_kept, pca.ratio)
         reserved = paint.reserved_colors([one.paint for one in machines], self._reserved(frame))
         seconds = frame.duration or 0.04
@@ -250,10 +254,8 @@ class Pipeline:
     def _is_too_much(self, frame: Frame) -> bool:
         width, height = size_of(frame.image)
         steps = (self.options.style == Style.POSTER) + (self._pca is not None)
-        work = steps * width * height / (frame.duration or 0.04)
-        return (
-            bool(frame.arrived) and work > LIVE_PIXELS_PER_SECOND and not (width % 2 or height % 2)
-        )
+        is_even = width % 2 == height % 2 == 0
+        return is_even and steps * _pixel_rate(frame) > LIVE_PIXELS_PER_SECOND
 
     def _reserved(self, frame: Frame) -> int:
         """How many of the palette's colours are kept for the machines' paint."""
@@ -266,6 +268,17 @@ class Pipeline:
     def _restart_colors(self, background: bool = True) -> None:
         self._quantizer = VideoQuantizer(self.options, background and self._real_time)
         self._pca = None if self.options.pca is None else PcaCompressor(self.options.pca)
+
+
+def _pixel_rate(frame: Frame) -> float:
+    """Pixels a second, or 0 for a frame that can wait."""
+    width, height = size_of(frame.image)
+    return width * height / (frame.duration or 0.04) if frame.arrived else 0.0
+
+
+def _halved(image: Image) -> Image:
+    width, height = size_of(image)
+    return resized(image, (max(1, width // 2), max(1, height // 2)))
 
 
 def _detector_for(

@@ -45,7 +45,7 @@ def scan(
         totals = Counter((one.line, one.label, one.direction) for one in result.crossings)
         pairs = sorted({(line, label) for line, label, _ in totals})
         rows = [(*pair, totals[*pair, "in"], totals[*pair, "out"]) for pair in pairs]
-        print_table("", ("Line", "Brand", "In", "Out"), rows)
+        print_table("", ("Line", "Name", "In", "Out"), rows)
     for problem in result.problems:
         log.log(logging.ERROR if problem.failed else logging.WARNING, "%s", problem.reason)
     log.info(
@@ -64,7 +64,7 @@ def _print_brands(sightings: "list[Sighting]") -> None:
             (label, count, timecode(sum(one.duration for one in sightings if one.label == label)))
             for label, count in counts.most_common()
         ]
-        print_table("", ("Brand", "Sightings", "Time on screen"), rows)
+        print_table("", ("Name", "Sightings", "Time on screen"), rows)
 
 
 @app.command("correct")

@@ -80,7 +80,8 @@ def draw_notice(canvas: Canvas, notice: str) -> None:
 
 
 def draw_keys(canvas: Canvas, keys: Sequence[tuple[str, str]]) -> None:
-    pad, line = canvas.px(16), canvas.px(21)
+    pad = canvas.px(16)
+    line = min(canvas.px(21), (canvas.height - pad) // len(keys))
     first = max(canvas.text_width(key, 13.5, bold=True) for key, _ in keys) + pad
     width = first + max(canvas.text_width(action, 13.5) for _, action in keys) + 2 * pad
     height = len(keys) * line + 2 * pad

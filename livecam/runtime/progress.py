@@ -36,7 +36,8 @@ def logged_progress(title: str, total: float | None) -> AbstractContextManager[A
         nonlocal done, told
         done = done + amount
         now = time.monotonic()
-        if total and 0 < done < total and now - told >= _LINE_SECONDS:
+        # Before the first hundredth, the time is mostly that of starting up, and tells nothing.
+        if total and total / 100 <= done < total and now - told >= _LINE_SECONDS:
             told = now
             left = timedelta(seconds=round((now - began) * (total - done) / done))
             log.info("%s: %.0f%%, about %s left", title, 100 * done / total, left)

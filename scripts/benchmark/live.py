@@ -35,6 +35,8 @@ CASES = [
     ("yard", 1080, 30, "H.264", "--record-sightings out"),
     ("yard", 1080, 60, "H.264", ""),
     ("yard", 1080, 60, "H.264", "--style plain"),
+    ("yard", 1080, 60, "H.264", "--pca 14"),
+    ("yard", 1080, 60, "H.264", "--pca 14 --detector off"),
     ("graffiti", 1080, 60, "H.264", ""),
     ("yard", 2160, 30, "H.264", ""),
     *(("yard", 720, 30, "H.264", f"--method {method}") for method in list(Method)[1:]),

@@ -93,10 +93,11 @@ def libimagequant(colors: int) -> Method:
     return quantize
 
 
+WARM_PILLOW = "Pillow, warm"
 # With the number of frames that each is timed on.
 PEERS = {
     "Pillow": (pillow, 30),
-    "Pillow, warm": (pillow_warm, 30),
+    WARM_PILLOW: (pillow_warm, 30),
     "scikit-learn": (scikit_learn, 15),
     "faiss": (faiss_kmeans, 8),
     "cv2.kmeans": (opencv, 1),

@@ -57,19 +57,13 @@ def _speed() -> None:
             theirs = [
                 milliseconds(make(colors), images[: n + 1]) for make, n in peers.PEERS.values()
             ]
-            timings[name, colors] = dict(
-                zip(["livecam", *peers.PEERS], [mine, *theirs], strict=True)
-            )
-            rows.append(
-                (
-                    name,
-                    colors,
-                    f"{mine:.2f}",
-                    *(f"{t:.1f}" for t in theirs),
-                    f"{min(theirs) / mine:.1f}x",
-                )
-            )
-    print_table("Milliseconds a frame", ("Frames", "k", "livecam", *peers.PEERS, "Lead"), rows)
+            others = dict(zip(peers.PEERS, theirs, strict=True))
+            timings[name, colors] = {"livecam": mine, **others}
+            warm = others.pop(peers.WARM_PILLOW)
+            leads = (f"{other / mine:.1f}x" for other in (min(others.values()), warm))
+            rows.append((name, colors, f"{mine:.2f}", *(f"{t:.1f}" for t in theirs), *leads))
+    header = "Frames", "k", "livecam", *peers.PEERS, "Lead over those that fit", "Over warm Pillow"
+    print_table("Milliseconds a frame", header, rows)
     _chart({colors: timings["graffiti 1080p", colors] for colors in inputs["graffiti 1080p"][1]})
 
 

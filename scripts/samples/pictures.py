@@ -66,7 +66,7 @@ def pages() -> None:
                 return np.pad(cv2.imread("shot.png"), ((4, 4), (4, 4), (0, 0)), constant_values=200)
 
             site = f"http://127.0.0.1:{PORT}"
-            save("report.png", shot(Path("seen/report.html").absolute().as_uri(), 1100, 860))
+            save("report.png", shot(Path("seen/report.html").absolute().as_uri(), 1100, 1060))
             save("page.png", shot(site, 1100, 760))
             save("phone.png", shot(site, 390, 760), shot(f"{site}/areas", 390, 760))
         finally:

@@ -142,3 +142,16 @@ def test_only_a_fast_live_source_is_made_at_half_size(rate, arrived, is_halved):
     assert result.image.shape == frame.image.shape
     assert np.array_equal(result.palette[result.labels], result.image)
     assert np.array_equal(result.labels[::2], result.labels[1::2]) == is_halved
+
+
+@pytest.mark.parametrize("rate", [30, 60])
+def test_live_pca_on_a_smaller_copy_looks_like_that_on_the_whole_frame(rate):
+    image = cv2.resize(sample(), (1920, 1080))
+    live, whole = (
+        livecam.Pipeline(detector="off", pca=14, colors=256).step(
+            livecam.Frame(image, 0, duration=1 / rate, arrived=arrived)
+        )
+        for arrived in (1.0, None)
+    )
+    assert live.pca.ratio < whole.pca.ratio
+    assert cv2.PSNR(live.image, whole.image) > cv2.PSNR(image, whole.image) + 3

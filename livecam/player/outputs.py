@@ -13,8 +13,9 @@ from livecam.machines.areas import AreaReport, Areas
 from livecam.options import RunOptions
 from livecam.overlay.views import natural_size, render
 from livecam.result import FrameResult
-from livecam.sinks.encoder import CONTAINERS, to_yuv420
+from livecam.sinks.encoder import CONTAINERS
 from livecam.sinks.results import ClipSink, LogSink, PictureSink, Renderer, Sink
+from livecam.sinks.yuv import to_yuv420
 from livecam.sources.source import Source
 
 if TYPE_CHECKING:

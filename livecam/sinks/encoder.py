@@ -7,13 +7,11 @@ from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from livecam.errors import reason
 from livecam.files.targets import Target
 from livecam.imaging.images import Image, Size, letterboxed
-from livecam.runtime.jit import kernel, read_only
 from livecam.sinks.sound import LONGEST_STEP_SECONDS, SoundWriter
+from livecam.sinks.yuv import to_yuv420
 from livecam.sources.decoding import TICK
 from livecam.sources.ffmpeg import av
 from livecam.sources.sound import Soundtrack
@@ -45,9 +43,6 @@ _SUBTITLE_STYLE = (
     b"Format: Name, Fontname, Fontsize, PrimaryColour, Alignment\n"
     b"Style: Default,Arial,16,&Hffffff,2\n"
 )
-
-# Blue, green and red, in 65536ths.
-_LUMA, _CB, _CR = (4064, 40254, 11966), (28784, -22188, -6596), (-2639, -26145, 28784)
 
 
 def x264_options(crf: int, is_flat: bool) -> dict[str, str]:
@@ -201,45 +196,3 @@ class _ClockWriter:
             packet.stream = self._stream
             self._container.mux(packet)
             self._second += 1
-
-
-def to_yuv420(image: Image) -> Image:
-    """The three planes, one under another. Odd sizes are padded by a pixel."""
-    height, width = image.shape[:2]
-    if height % 2 or width % 2:
-        image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
-    return _convert(read_only(np.ascontiguousarray(image)))
-
-
-@kernel
-def _weighted(weights: tuple[int, int, int], blue: int, green: int, red: int) -> np.int32:
-    return np.int32(weights[0] * blue + weights[1] * green + weights[2] * red)
-
-
-@kernel
-def _convert(image: Image) -> Image:
-    height, width = image.shape[:2]
-    planes = np.empty(height * width * 3 // 2, np.uint8)
-    rows = image.reshape(height, -1)
-    half = width // 2
-    sums = np.empty((3, width), np.uint16)
-    for y in range(height):
-        row = rows[y]
-        luma = planes[y * width :]
-        kept = np.uint16(y & 1)  # An odd row adds to the sums, and an even one starts them.
-        for x in range(width):
-            blue, green, red = row[3 * x], row[3 * x + 1], row[3 * x + 2]
-            luma[x] = np.int32(_weighted(_LUMA, blue, green, red) + (33 << 15)) >> 16
-            sums[0, x] = kept * sums[0, x] + blue
-            sums[1, x] = kept * sums[1, x] + green
-            sums[2, x] = kept * sums[2, x] + red
-        if not kept:
-            continue
-        cb = planes[height * width + y // 2 * half :]
-        cr = cb[height // 2 * half :]
-        for x in range(half):
-            blue, green = sums[0, 2 * x] + sums[0, 2 * x + 1], sums[1, 2 * x] + sums[1, 2 * x + 1]
-            red = sums[2, 2 * x] + sums[2, 2 * x + 1]
-            cb[x] = np.int32(_weighted(_CB, blue, green, red) + (257 << 17)) >> 18
-            cr[x] = np.int32(_weighted(_CR, blue, green, red) + (257 << 17)) >> 18
-    return planes.reshape(-1, width)

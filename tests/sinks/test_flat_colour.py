@@ -3,7 +3,8 @@ import cv2
 import numpy as np
 
 import livecam
-from livecam.sinks.encoder import Encoder, to_yuv420
+from livecam.sinks.encoder import Encoder
+from livecam.sinks.yuv import to_yuv420
 from tests.support import SAMPLES
 
 

@@ -5,6 +5,7 @@ into it, and holds for as long as the palette does. A picture uses a few thousan
 """
 
 import threading
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,10 +78,14 @@ def _fill_cube(
 
 @inlined
 def _words(colors: Colors) -> Words:
-    """Each colour in 32 bits, blue lowest."""
-    words = np.zeros(256, np.int32)
+    """Each colour in 32 bits: blue lowest, then green, red and its label. A label that the palette
+    lacks stands for the first colour."""
+    words = np.empty(256, np.int32)
     for label in range(len(colors)):
-        words[label] = colors[label, 0] | colors[label, 1] << 8 | colors[label, 2] << 16
+        words[label] = (
+            colors[label, 0] | colors[label, 1] << 8 | colors[label, 2] << 16 | label << 24
+        )
+    words[len(colors) :] = words[0]
     return words
 
 
@@ -109,20 +114,24 @@ def _look_up(places: Words, first: int, starts: Words, nearest: Bytes, labels_ou
 
 
 @inlined
+def _rank(colors: Any, pixels: Any) -> Any:
+    """256 x squared distance + label."""
+    blue, green = (colors & 255) - (pixels & 255), (colors >> 8 & 255) - (pixels >> 8 & 255)
+    red = (colors >> 16 & 255) - (pixels >> 16)
+    return (blue * blue + green * green + red * red) << 8 | colors >> 24
+
+
+@inlined
 def _keep_close_calls(
-    pixels: Bytes, previous: Bytes, hysteresis: int, palette: Colors, labels_io: Bytes
+    pixels: Bytes, previous: Bytes, hysteresis: int, palette: Words, pairs: Words, labels_io: Bytes
 ) -> None:
-    for first in range(0, len(previous), blocks.PIXELS):
-        changed = simd.bits(_load_block(previous, first) != _load_block(labels_io, first))
-        while changed:
-            i = np.uint64(first + simd.lowest_bit(changed))
-            changed &= changed - 1
-            old, new, at = previous[i], labels_io[i], np.uint64(3) * i
-            loss = 0
-            for axis in range(np.uint64(3)):
-                a, b = np.int64(palette[old, axis]), np.int64(palette[new, axis])
-                loss += int((a - b) * (a + b - 2 * np.int64(pixels[at + axis])))
-            labels_io[i] = old if loss < hysteresis + (old < new) else new
+    old, new = pairs[0], pairs[1]
+    for i in range(len(labels_io)):
+        old[i], new[i] = palette[previous[i]], palette[labels_io[i]]
+    for i in range(0, len(labels_io), blocks.PIXELS):
+        block = blocks.load_words(pixels, 3 * i)
+        kept = _rank(_load_block(old, i), block) - 256 * hysteresis
+        simd.store(labels_io, i, simd.minimum(kept, _rank(_load_block(new, i), block)))
 
 
 @kernel
@@ -139,12 +148,12 @@ def apply_by_lookup(
     labels_out: Bytes,
 ) -> None:
     """The last run of pixels overlaps the one before, with the same result."""
-    table, words = cost_table(palette), _words(shown)
+    table, palette_words, shown_words = cost_table(palette), _words(palette), _words(shown)
     candidates, costs = np.empty(256, np.uint8), np.empty(65 * 256, np.int32)
     total = labels_out.size
     run = min(_RUN_PIXELS, total - total % blocks.PIXELS)
     places, labels = np.empty(run, np.int32), np.empty(run, np.uint8)
-    levels = np.empty(3 * run + 1, np.uint8)
+    pairs, levels = np.empty((2, run), np.int32), np.empty(3 * run + 1, np.uint8)
     pixels, before = image.reshape(-1), previous.reshape(-1)
     end, band_count = bands.join(tally), -(-total // _BAND_PIXELS)
     band = _BAND_PIXELS * bands.take(tally, end, band_count)
@@ -158,9 +167,9 @@ def apply_by_lookup(
                 done = _look_up(places, done, starts_io, nearest_io, labels)
             if hysteresis:
                 own = pixels[3 * first :], before[first : first + run]
-                _keep_close_calls(*own, hysteresis, palette, labels)
+                _keep_close_calls(*own, hysteresis, palette_words, pairs, labels)
             for i in range(run):  # The next pixel overwrites the fourth byte.
-                simd.store_word(levels, 3 * i, words[labels[i]])
+                simd.store_word(levels, 3 * i, shown_words[labels[i]])
             for i in range(0, run, blocks.PIXELS):
                 simd.store(labels_out, first + i, _load_block(labels, i))
                 simd.store(image_out, 3 * (first + i), _load_levels(levels, 3 * i))

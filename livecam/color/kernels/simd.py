@@ -147,7 +147,7 @@ _define(operator.and_, "and_")
 _define(operator.lshift, "shl")
 _define(operator.rshift, "lshr")
 _define(operator.eq, "", comparison="==")
-_define(operator.ne, "", comparison="!=")
+
 _define(operator.lt, "", comparison="<")
 
 
@@ -207,6 +207,13 @@ def truncated(builder: Any, values: Any) -> Any:
 @operation(lambda values: Vector(FLOAT, values.count))
 def floats(builder: Any, values: Any) -> Any:
     return builder.sitofp(values, ir.VectorType(FLOAT, values.type.count))
+
+
+@operation(lambda values: Vector(INT, values.count // 2))
+def pair_sums(builder: Any, values: Any) -> Any:
+    """Each even lane plus the next."""
+    count = values.type.count
+    return builder.add(*(shuffled(builder, values, range(first, count, 2)) for first in (0, 1)))
 
 
 @operation(types.int64)

@@ -144,7 +144,7 @@ class WarmPalette:
             centroids.follow(batch)
             self._offer(batch, forced)
         # A search among many colours costs much and gains little, so every other frame rests.
-        self._may_rest = self.colors > kmeans.FEW_CENTROIDS
+        self._may_rest = self.colors > LARGE_PALETTE_COLORS
 
     def _offer(self, batch: Floats, forced: bool) -> None:
         """Show the centroids if they are clearly better than the palette on screen."""

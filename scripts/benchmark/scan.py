@@ -8,8 +8,13 @@ from scripts.footage.yard import Yard
 
 YARD = Yard(2, 1)
 # A name, the number of ten-second takes, one in how many has a visit, and the encoding.
-FOOTAGE = ("quiet", 66, 22, "quality"), ("quiet", 66, 22, "bit-rate"), ("busy", 18, 1, "quality")
-SIZES = *((footage, 1) for footage in FOOTAGE), (FOOTAGE[0], 5)
+FOOTAGE = (
+    ("empty", 60, 999, "quality"),
+    ("quiet", 66, 22, "quality"),
+    ("quiet", 66, 22, "bit-rate"),
+    ("busy", 18, 1, "quality"),
+)
+SIZES = *((footage, 1) for footage in FOOTAGE), (FOOTAGE[1], 5)
 
 
 def row(name: str, takes: int, every: int, encoding: str, times: int) -> tuple:

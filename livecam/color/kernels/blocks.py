@@ -31,7 +31,7 @@ MOST_COLORS = 16
 """The size of a table that one instruction looks bytes up in."""
 
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-_PAIRED = "+avx2" in _FEATURES
+_PAIRED = "+avx2" in _FEATURES or config.CPU_NAME == "haswell"  # The name brings AVX2 with it.
 _PAIRS_AT_ONCE, _PAIR_INSTRUCTION = (
     (16, "llvm.x86.avx512.pmaddw.d.512")
     if "+avx512bw" in _FEATURES

@@ -13,7 +13,7 @@ from livecam.machines.network.weights import cache_folder
 if TYPE_CHECKING:
     from livecam.machines.network.graph import GraphBuilder
 
-GRAPH_VERSION = 3
+GRAPH_VERSION = 4
 """Raise it when a graph is built differently, so that cached ones are not used."""
 
 

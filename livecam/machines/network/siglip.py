@@ -21,8 +21,10 @@ WIDTH = 768
 """The length of an embedding."""
 _PATCH, _LAYERS, _HEADS = 16, 12, 12
 # A few channels are far larger than the rest, and would leave those no precision in 8 bits. A
-# Hadamard rotation of each 32 spreads them out, and changes no product.
-_ROTATION = reduce(np.kron, [np.array([[1, 1], [1, -1]]) / 2**0.5] * 5).astype(np.float32)
+# Hadamard rotation of each 128 spreads them out, and changes no product.
+_ROTATION = reduce(np.kron, [np.array([[1, 1], [1, -1]]) / 2**0.5] * 7).astype(np.float32)
+# AVX2 adds two products of a level and a weight in 16 bits, which a larger weight could overflow.
+_LARGEST_WEIGHT = 64
 
 
 class Embedder:
@@ -96,11 +98,10 @@ class _Tower:
             self._in_8_bits[x] = self._quantized(x, matrix.shape[1])
         levels, row_scales = self._in_8_bits[x]
         rotated = (matrix.reshape(-1, len(_ROTATION)) @ _ROTATION).reshape(matrix.shape)
-        scales = np.abs(rotated).max(axis=1).clip(1e-12) / 127
-        # Unsigned, since AVX2's instruction for signed weights overflows.
-        weights = graph.constant(np.rint(rotated.T / scales) + 128, np.uint8)
-        middle = graph.constant(128, np.uint8)
-        inputs = levels, weights, graph.constant(1), graph.constant(scales), middle, middle
+        scales = np.abs(rotated).max(axis=1).clip(1e-12) / _LARGEST_WEIGHT
+        weights = graph.constant(np.rint(rotated.T / scales), np.int8)
+        zeros = graph.constant(128, np.uint8), graph.constant(0, np.int8)
+        inputs = levels, weights, graph.constant(1), graph.constant(scales), *zeros
         x = graph.node("MatMulIntegerToFloat", *inputs, domain="com.microsoft")
         return graph.node("Add", graph.node("Mul", x, row_scales), graph.constant(bias))
 

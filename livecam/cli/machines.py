@@ -19,11 +19,11 @@ if TYPE_CHECKING:
     from livecam.machines.machine import Machine
 
 MEASURES = {
-    "top_right": "Top candidate is right, headline brands",
-    "shown_right": "Shown names that are right, all branded photos",
-    "named": "Photos of the headline brands that get a name",
-    "named_right": "Photos of the headline brands that get the right name",
-    "others_named_right": "Photos of other brands that get the right name",
+    "top_right": "Top candidate is right, main makes",
+    "shown_right": "Shown names that are right, all makes",
+    "named": "Photos of the main makes that get a name",
+    "named_right": "Photos of the main makes that get the right name",
+    "others_named_right": "Photos of other makes that get the right name",
     "named_without_machine": "Pictures with no machine that get a name",
     "found": "Branded photos in which a machine is found",
     "found_without_machine": "Pictures with no machine that get a box",
@@ -174,7 +174,7 @@ def evaluate(
 
 def print_report(report: dict[str, Any]) -> None:
     print_table(
-        "Headline brands: " + ", ".join(report["headline_brands"]),
+        "Main makes: " + ", ".join(report["headline_brands"]),
         ("Measure", "Model", "Classic"),
         [
             (MEASURES[name], rates["model"], rates["classic"])

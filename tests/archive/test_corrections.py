@@ -109,7 +109,7 @@ def test_wrong_corrections_are_refused(video):
     assert "no sighting 9" in refusal("correct", "out", 9, "--delete", status=2)
     assert "one sighting already" in refusal("correct", "out", 1, "--merge", 1, status=2)
     assert "--name" in refusal("correct", "out", 1, status=2)
-    assert "no folder of sightings" in refusal("correct", "nowhere", 1, "--delete")
+    assert "not a folder of sightings" in refusal("correct", "nowhere", 1, "--delete")
     assert not Path("nowhere").exists()
 
 

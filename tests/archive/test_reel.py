@@ -57,7 +57,7 @@ def test_selection(scanned, selection, brands):
 def test_refusals_leave_no_file(scanned):
     assert "Claas, Fendt" in refusal("reel", scanned, "-o", "r.mp4", "--brands", "kubota")
     assert "--from takes" in refusal("reel", scanned, "-o", "r.mp4", "--from", "Monday", status=2)
-    assert "no folder of sightings" in refusal("reel", ".", "-o", "r.mp4")
+    assert "not a folder of sightings" in refusal("reel", ".", "-o", "r.mp4")
     assert not list(Path().iterdir())
 
 

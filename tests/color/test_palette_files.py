@@ -39,7 +39,7 @@ def test_a_palette_as_people_save_it(name, text):
         ("a.hex", "#367c2b\ngreen", "'green' is no colour"),
         ("a.hex", "#367c2b", "needs 2 to 256 colours, and has 1"),
         ("a.json", "[123456, 654321]", "is no colour"),
-        ("a.json", "[", "no valid JSON"),
+        ("a.json", "[", "not valid JSON"),
         ("a.gpl", "GIMP Palette\n300 0 0", "from 0 to 255"),
         ("a.aco", "", "must end in"),
     ],

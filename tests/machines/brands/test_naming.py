@@ -178,7 +178,8 @@ def test_the_posterior_adds_up_whatever_is_read(texts, on_machine):
     namer, view = Detector.load().namer, with_text(*texts, on_machine=on_machine)
     assert namer.posterior(view).makes.sum() == pytest.approx(1, abs=1e-4)
     verdict = namer.verdict(view)
-    assert (verdict.brand is not None) == (verdict.confidence >= namer.threshold - 5e-4)
+    if abs(verdict.confidence - namer.threshold) > 5e-4:  # The confidence has been rounded.
+        assert (verdict.brand is not None) == (verdict.confidence > namer.threshold)
 
 
 def test_every_built_in_make_has_a_prompt():

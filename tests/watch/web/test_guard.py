@@ -33,7 +33,7 @@ def test_a_port_that_is_taken_and_a_folder_without_sightings_are_named(folder):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert f"port {port}" in refusal("serve", folder, "--port", port, status=2)
-    assert "no folder of sightings" in refusal("serve", ".", "--port", 0)
+    assert "not a folder of sightings" in refusal("serve", ".", "--port", 0)
 
 
 def test_other_names_other_sites_and_large_requests_are_refused(folder):

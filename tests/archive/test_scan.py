@@ -175,7 +175,7 @@ def test_bad_files_are_listed_and_the_rest_go_on():
 def test_wrong_requests_are_refused_before_anything_is_written():
     video = SAMPLES / "field.mp4"
     assert "does not exist" in refusal("scan", "nowhere", "-o", "out")
-    assert "no known brand" in refusal("scan", video, "-o", "out", "--brands", "x", status=2)
+    assert "not a known make" in refusal("scan", video, "-o", "out", "--brands", "x", status=2)
     assert not Path("out").exists()
     Path("sightings.csv").write_text("mine")
     assert "--force" in refusal("scan", video, "-o", ".")

@@ -118,7 +118,7 @@ def test_a_name_stays_text_in_the_table():
         ("run --duration 0", 2, "more than 0"),
         ("run --size big", 2, "1280x720"),
         ("run --output-size 99999", 2, "8192"),
-        ("demo --brands fend", 2, "no known brand"),
+        ("demo --brands fend", 2, "not a known make"),
         ("demo --model missing", 1, "No such file"),
         ("identfy a.jpg", 2, "identify"),
         ("teach nothing -o a.model", 1, "sub-folder"),
